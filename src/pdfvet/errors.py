@@ -1,0 +1,42 @@
+"""Errors that a user can act on. The command line prints their message and exits with 2."""
+
+from importlib.util import find_spec
+
+
+class PdfvetError(Exception):
+    """A call that cannot be carried out. The message names the cause."""
+
+
+class SettingsError(PdfvetError):
+    """A settings file, rule file or option is wrong."""
+
+
+class ModelError(PdfvetError):
+    """A model folder is missing, damaged or too new."""
+
+
+class TableError(PdfvetError):
+    """A table cannot be read."""
+
+
+class MissingExtraError(PdfvetError):
+    """An optional part of pdfvet is not installed."""
+
+
+_EXTRA_MODULES = {
+    "train": ("sklearn", "pandas", "matplotlib", "pooch"),
+    "synth": ("ctgan", "pandera"),
+    "serve": ("fastapi", "uvicorn"),
+    "cluster": ("ray", "fsspec"),
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(find_spec(module) for module in _EXTRA_MODULES[extra])
+
+
+def require_extra(extra: str) -> None:
+    if not has_extra(extra):
+        raise MissingExtraError(
+            f'this needs the "{extra}" extra. Install it from your pdfvet clone: pip install ".[{extra}]"'
+        )
