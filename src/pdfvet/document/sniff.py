@@ -1,0 +1,23 @@
+"""Recognise a PDF by its content."""
+
+import re
+
+HEADER_WINDOW = 1024  # Acrobat and PDFium look this far for the header; other readers don't need one
+_HEADER = re.compile(rb"%PDF-|%!PS-Adobe-\d\.\d PDF-")
+_OBJECT = re.compile(rb"obj(?<=[\d\s\0]obj)[\s\0]*+[<%]")
+_ROOT = re.compile(rb"/(?:R|#52)(?:o|#6[fF]){2}(?:t|#74)|/Catalog")
+
+
+def header_offset(data: bytes) -> int | None:
+    match = _HEADER.search(data)
+    return match.start() if match else None
+
+
+def is_pdf(data: bytes) -> bool:
+    """Tell whether some common reader would try to open these bytes as a PDF."""
+    if _HEADER.match(data):
+        return True
+    # Text may quote the header, so a displaced or missing one needs PDF structure as well.
+    if not _OBJECT.search(data):
+        return False
+    return bool(_HEADER.search(data, 0, HEADER_WINDOW + 8) or (_ROOT.search(data) and b"endobj" in data))

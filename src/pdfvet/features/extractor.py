@@ -1,0 +1,108 @@
+"""Count the columns in raw bytes, as Mimicus does: nothing is decompressed, and a match uses up its boundary bytes."""
+
+import re
+from operator import sub
+
+from pdfvet.features.columns import COLUMNS, KEYWORD_COLUMNS
+from pdfvet.matching import PatternSet
+
+_WORDS = {
+    "endobj": rb"\sendobj\s",
+    "stream": rb"\Wstream\s",
+    "endstream": rb"\Wendstream\s",
+    "xref": rb"\Wxref\W",
+    "trailer": rb"\Wtrailer\W",
+    "startxref": rb"\Wstartxref\W",
+}
+# Each name, and the columns that count it when it is written plainly and when it is escaped.
+_NAMES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    **{name: ((name,), (name,)) for name in KEYWORD_COLUMNS},
+    "Page": (("pages",), ()),
+    "ObjStm": (("ObjStm",), ()),
+    "JS": (("JS",), ("OBS_JS",)),
+    "JavaScript": (("Javascript",), ("OBS_Javascript",)),
+    "AcroForm": (("Acroform",), ("OBS_Acroform",)),
+    "OpenAction": (("OpenAction",), ("OBS_OpenAction",)),
+    "AA": (("OpenAction", "AA"), ("OBS_OpenAction", "AA")),
+}
+_PATTERNS = PatternSet(
+    {
+        **_WORDS,
+        **{f"/{name}": rb"/%s\W" % name.encode() for name in _NAMES},
+        "obj": rb"\d\s+\d+\s+obj",
+        "escape": rb"/[A-Za-z0-9]{0,11}#[3-7][0-9A-Fa-f]",
+        "title": rb"/Title[^\S\n]*\(",
+        "height": rb"/Height[^\S\n]+\d",
+    }
+)
+_ESCAPED_NAME = re.compile(rb"/((?:[A-Za-z0-9]|#[0-9A-Fa-f]{2}){1,12}+)\W")
+_ESCAPE = re.compile(rb"#([0-9A-Fa-f]{2})")
+_TITLE_BODY = re.compile(rb"(?:[^\\)\n]++|\\[^\n])*+")
+_TITLE_ESCAPE = re.compile(rb"\\[nrtbf()\\]")
+_WIDTH = re.compile(rb"/Width\s+\d")
+_DICTIONARY_OR_LINE_END = re.compile(rb">>|\n|\Z")
+_NAME_REACH = 16
+
+
+def extract(data: bytes) -> tuple[float, ...]:
+    """Return the row for a PDF's bytes, in the order of COLUMNS. Time is linear in the size."""
+    ends = _PATTERNS.ends(data)
+    row: dict[str, float] = dict.fromkeys(COLUMNS, 0)
+    row["pdfsize"] = len(data) / 1000
+    row["obj"] = len(ends["obj"])
+    row["title characters"] = _title_length(data, ends["title"])
+    row["images"] = _count_images(data, ends["height"])
+    for word in _WORDS:
+        row[word] = _count_apart(ends[word], len(word) + 2)
+    for name, (columns, _) in _NAMES.items():
+        if found := ends[f"/{name}"]:
+            for column in columns:
+                row[column] += _count_apart(found, len(name) + 2)
+    for name in _escaped_names(data, ends["escape"]):
+        for column in _NAMES.get(name, ((), ()))[1]:
+            row[column] += 1
+    return tuple(row.values())
+
+
+def _count_apart(ends: list[int], length: int) -> int:
+    """Count the matches of one length that don't overlap an earlier counted one."""
+    if len(ends) < 2 or min(map(sub, ends[1:], ends)) >= length:
+        return len(ends)
+    count = free_from = 0
+    for end in ends:
+        if end - length >= free_from:
+            count, free_from = count + 1, end
+    return count
+
+
+def _escaped_names(data: bytes, escape_ends: list[int]) -> list[str]:
+    matches = (_ESCAPED_NAME.match(data, data.rfind(b"/", max(end - _NAME_REACH, 0), end)) for end in escape_ends)
+    return [
+        _ESCAPE.sub(lambda escape: bytes([int(escape[1], 16)]), match[1]).decode("latin-1")
+        for match in matches
+        if match
+    ]
+
+
+def _title_length(data: bytes, starts: list[int]) -> int:
+    title, read_to = b"", 0
+    for start in starts:
+        if start > read_to and (body := _TITLE_BODY.match(data, start)):
+            read_to = body.end()
+            if data.startswith(b")", read_to):
+                title = body[0]
+    return len(title) - len(_TITLE_ESCAPE.findall(title))
+
+
+def _count_images(data: bytes, height_ends: list[int]) -> int:
+    count = read_to = 0
+    for end in height_ends:
+        if end <= read_to:
+            continue
+        opening = data.rfind(b"<", read_to, end)
+        if opening < 1 or data[opening - 1 : opening] != b"<" or data.find(b"\n", opening, end) >= 0:
+            read_to = end
+        elif closing := _DICTIONARY_OR_LINE_END.search(data, end):
+            read_to = closing.end()
+            count += closing[0] == b">>" and _WIDTH.search(data, opening, read_to) is not None
+    return count
