@@ -1,0 +1,1 @@
+"""The files that a person should look at, and the labels that they give."""
