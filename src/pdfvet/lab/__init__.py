@@ -1,0 +1,1 @@
+"""Data sets, training, experiments and stress tests. Scanning never imports this package."""

@@ -1,0 +1,103 @@
+"""Fit the paper's four systems, and measure any model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pdfvet.errors import PdfvetError
+from pdfvet.features import COLUMNS
+from pdfvet.lab import learners
+from pdfvet.lab.learners import Flags, Learner
+from pdfvet.lab.metrics import Metrics, measure
+from pdfvet.models.model import EVASIVE, MALICIOUS, ROUTED, Model, Thresholds, design_of
+from pdfvet.models.trees import Matrix
+
+# Trees and depth.
+PAPER_SETTINGS = {"baseline": (500, 7), "adversarial": (500, 7), "hierarchical": (500, 7), "multilabel": (300, 20)}
+MIN_CLASS_ROWS = 20  # LightGBM's smallest leaf: with fewer rows it learns nothing
+
+
+def fit_system(
+    system: str,
+    rows: Matrix,
+    malicious: ArrayLike,
+    evasive: ArrayLike | None = None,
+    *,
+    learner: Learner = Learner.LIGHTGBM,
+    tune: bool = False,
+    seed: int = 0,
+    say: Callable[[str], object] = lambda _: None,
+) -> Model:
+    """Fit one of the paper's systems. `evasive` may be None, or NaN for some rows, where nobody has said."""
+    design = design_of(system)
+    inputs, malicious = design.inputs.of_matrix(rows), np.asarray(malicious, bool)
+    marks = np.full(len(rows), np.nan) if evasive is None else np.asarray(evasive, float)
+    marked = marks == 1
+    tasks = {
+        MALICIOUS: (~marked if system in ("baseline", "hierarchical") else np.ones(len(rows), bool), malicious),
+        EVASIVE: (~np.isnan(marks), marked),
+        ROUTED: (marked, malicious),
+    }
+    for part in design.parts:
+        chosen, labels = tasks[part]
+        check_classes(labels[chosen], system, part)
+    parts, settings = {}, {}
+    for part in design.parts:
+        chosen, labels = tasks[part]
+        trees, depth = PAPER_SETTINGS[system]
+        if tune:
+            say(f"Tuning the {part} model")
+            tuning = learners.tune(learner, inputs[chosen], labels[chosen], seed=seed)
+            trees, depth = tuning.trees, tuning.depth
+            say(", ".join(f"F1 {f1:.2%} at depth {tried}" for tried, f1 in tuning.f1_by_depth.items()))
+        say(f"Fitting the {part} model on {chosen.sum():,} rows")
+        parts[part] = learners.fit(learner, inputs[chosen], labels[chosen], trees, depth, seed)
+        settings[part] = {"learner": str(learner), "trees": trees, "depth": depth, "tuned": tune}
+    used = tasks[MALICIOUS][0] if system == "baseline" else slice(None)
+    thresholds = Thresholds(0.5, 0.5 if EVASIVE in parts else None)
+    training = {"seed": seed, "settings": settings}
+    return Model(system, parts, thresholds, training, reference=summarise(rows[used], malicious[used]))
+
+
+def check_classes(labels: Flags, system: str, part: str) -> None:
+    positive, negative = int(labels.sum()), int((~labels).sum())
+    if min(positive, negative) < MIN_CLASS_ROWS:
+        yes, no = {
+            MALICIOUS: ("malicious", "benign"),
+            EVASIVE: ("evasive", "non-evasive"),
+            ROUTED: ("evasive malicious", "evasive benign"),
+        }[part]
+        advice = "" if part == MALICIOUS else ". The adversarial and hardened systems need no evasion labels"
+        raise PdfvetError(
+            f"the {system} system's {part} model needs at least {MIN_CLASS_ROWS} {yes} and {MIN_CLASS_ROWS} {no} rows, "
+            f"and has {positive:,} and {negative:,}{advice}"
+        )
+
+
+def summarise(rows: Matrix, malicious: Flags) -> dict[str, Any]:
+    """Describe each column for `drift`: its distinct percentiles, and the share of known values at or below each."""
+
+    def describe(column: Matrix) -> dict[str, Any]:
+        known = np.sort(column[~np.isnan(column)])
+        values = np.unique(np.quantile(known, np.linspace(0, 1, 101), method="lower")) if len(known) else known
+        cdf = np.searchsorted(known, values, "right") / max(len(known), 1)
+        return {"rows": len(known), "values": values.tolist(), "cdf": cdf.round(6).tolist()}
+
+    classes = {"all": rows, "benign": rows[~malicious], "malicious": rows[malicious]}
+    return {name: dict(zip(COLUMNS, map(describe, chosen.T), strict=True)) for name, chosen in classes.items()}
+
+
+def evaluate(
+    model: Model, rows: Matrix, malicious: ArrayLike | None, evasive: ArrayLike | None = None
+) -> dict[str, Metrics]:
+    """Measure the "malicious" and "evasive" answers, each on the rows that have its label."""
+    results = {}
+    answers = zip((MALICIOUS, EVASIVE), (malicious, evasive), model.score(rows), model.thresholds, strict=True)
+    for name, labels, scores, threshold in answers:
+        if labels is not None and scores is not None and threshold is not None:
+            marks = np.asarray(labels, float)
+            if (known := ~np.isnan(marks)).any():
+                results[name] = measure(marks[known], scores[known], threshold)
+    return results

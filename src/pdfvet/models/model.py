@@ -1,0 +1,117 @@
+"""The systems behind one interface."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdfvet.errors import ModelError
+from pdfvet.models.inputs import PAPER_INPUTS, Inputs
+from pdfvet.models.trees import Matrix, Trees
+from pdfvet.report import ModelInfo, Scores
+
+# The parts of a system. ROUTED is the malware model for rows that the evasion model calls evasive.
+MALICIOUS, EVASIVE, ROUTED = "malicious", "evasive", "malicious-if-evasive"
+
+
+class Design(NamedTuple):
+    inputs: Inputs
+    parts: tuple[str, ...]
+
+
+DESIGNS = {
+    "baseline": Design(PAPER_INPUTS, (MALICIOUS,)),
+    "adversarial": Design(PAPER_INPUTS, (MALICIOUS,)),
+    "hierarchical": Design(PAPER_INPUTS, (MALICIOUS, EVASIVE, ROUTED)),
+    "multilabel": Design(PAPER_INPUTS, (MALICIOUS, EVASIVE)),
+}
+SYSTEMS = tuple(DESIGNS)
+DEFAULT_SYSTEM = "multilabel"
+
+
+def design_of(system: str) -> Design:
+    if system not in DESIGNS:
+        raise ModelError(f"unknown system {system!r}; the systems are {', '.join(SYSTEMS)}")
+    return DESIGNS[system]
+
+
+class Thresholds(NamedTuple):
+    """A score at or above its threshold is positive."""
+
+    malicious: float
+    evasive: float | None = None
+
+
+@dataclass(eq=False)
+class Model:
+    """A trained system. Rows are in the order of `pdfvet.features.COLUMNS`, with NaN for unknown."""
+
+    system: str
+    parts: Mapping[str, bytes] = field(repr=False)  # in LightGBM's text format
+    thresholds: Thresholds
+    # How it was made: `data` (name, SHA-256 and rows of each source), `settings`, and the stated `fpr`.
+    training: dict[str, Any] = field(default_factory=dict, repr=False)
+    # Measurements: test set, then metric, then value.
+    figures: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)
+    # The training rows in brief: class ("all", "benign", "malicious"), then column, then `rows`, `values` and `cdf`.
+    reference: dict[str, Any] = field(default_factory=dict, repr=False)
+    card: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        self._inputs = design_of(self.system).inputs
+        trees, width = {}, len(self._inputs.names)
+        for part, text in self.parts.items():
+            try:
+                trees[part] = Trees(text, width)
+            except ModelError as error:
+                raise ModelError(f"the {part} model cannot be loaded: {error}") from error
+        self._malicious, self._evasive, self._routed = trees[MALICIOUS], trees.get(EVASIVE), trees.get(ROUTED)
+        digest = hashlib.sha256(json.dumps(self.thresholds).encode())
+        for part in sorted(self.parts):
+            digest.update(self.parts[part])
+        self.info = ModelInfo(self.system, digest.hexdigest()[:12])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Native handles cannot cross to another process: it loads the text again.
+        return Model, (self.system, self.parts, self.thresholds, self.training, self.figures, self.reference, self.card)
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        return self._inputs.required
+
+    def score_row(self, row: Sequence[float]) -> Scores:
+        inputs = tuple(self._inputs.of_row(row).values())
+        evasive = self._evasive.score_row(inputs) if self._evasive else None
+        return Scores(self._route(evasive).score_row(inputs), evasive)
+
+    def score(self, rows: Matrix) -> tuple[Matrix, Matrix | None]:
+        """Return the malicious scores, and the evasive ones where the system has an evasion model."""
+        inputs = self._inputs.of_matrix(rows)
+        evasive = self._evasive.score(inputs) if self._evasive else None
+        if self._routed is None or evasive is None or self.thresholds.evasive is None:
+            return self._malicious.score(inputs), evasive
+        routed, malicious = evasive >= self.thresholds.evasive, np.empty(len(inputs))
+        malicious[routed] = self._routed.score(inputs[routed])
+        malicious[~routed] = self._malicious.score(inputs[~routed])
+        return malicious, evasive
+
+    def score_malicious(self, rows: Matrix) -> Matrix:
+        """Return the malicious scores alone, which spares most systems half the work."""
+        return self.score(rows)[0] if self._routed else self._malicious.score(self._inputs.of_matrix(rows))
+
+    def contributions(self, row: Sequence[float]) -> list[tuple[str, float, float]]:
+        """Return each input, its value and its push toward malicious (a SHAP value), strongest first."""
+        inputs = self._inputs.of_row(row)
+        pushes = self._route(self.score_row(row).evasive).contributions(np.array([list(inputs.values())]))[0]
+        drivers = [
+            (name, float(value), float(push)) for (name, value), push in zip(inputs.items(), pushes, strict=True)
+        ]
+        return sorted(drivers, key=lambda driver: -abs(driver[2]))
+
+    def _route(self, evasive: float | None) -> Trees:
+        if self._routed and evasive is not None and self.thresholds.evasive is not None:
+            return self._routed if evasive >= self.thresholds.evasive else self._malicious
+        return self._malicious
