@@ -1,0 +1,1 @@
+"""Generated rows, and inert PDF files that match them."""

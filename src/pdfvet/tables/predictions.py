@@ -1,0 +1,22 @@
+"""A model's answers for a batch, as columns."""
+
+import numpy as np
+import pyarrow as pa
+
+from pdfvet.models import Model
+from pdfvet.tables.reader import Batch
+
+
+def predictions(model: Model, batch: Batch) -> pa.RecordBatch:
+    """A row for each of the batch's: null where it is unusable, or the model has no such answer."""
+    usable = batch.usable
+    answers = model.score(batch.rows[usable] if batch.problems else batch.rows)
+    columns = {}
+    for name, scores, threshold in zip(("malicious", "evasive"), answers, model.thresholds, strict=True):
+        placed = np.full(len(usable), np.nan)
+        if scores is not None:
+            placed[usable] = scores
+        unknown = np.isnan(placed)
+        columns[f"{name}_score"] = pa.array(placed, mask=unknown)
+        columns[name] = pa.array((placed >= (threshold or 0)).astype(np.int8), mask=unknown)
+    return pa.record_batch(columns)
