@@ -26,7 +26,7 @@ class MissingExtraError(PdfvetError):
 _EXTRA_MODULES = {
     "train": ("sklearn", "pandas", "matplotlib", "pooch"),
     "synth": ("ctgan", "pandera"),
-    "serve": ("fastapi", "uvicorn"),
+    "serve": ("fastapi", "uvicorn", "httptools", "python_multipart", "prometheus_client"),
     "cluster": ("ray", "fsspec"),
 }
 

@@ -21,7 +21,7 @@ class Limits:
     objects: int = 1_000_000
     nesting: int = 8  # files within files
     depth: int = 150  # arrays, dictionaries and script expressions within each other
-    script_bytes: int = 8 * MIB
+    script_bytes: int = 4 * MIB
     image_pixels: int = 150_000_000
     members: int = 10_000  # files in one archive or mail
     seconds: float = 8

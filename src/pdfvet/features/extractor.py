@@ -1,6 +1,7 @@
 """Count the columns in raw bytes, as Mimicus does: nothing is decompressed, and a match uses up its boundary bytes."""
 
 import re
+from functools import cache
 from operator import sub
 
 from pdfvet.features.columns import COLUMNS, KEYWORD_COLUMNS
@@ -31,12 +32,10 @@ _PATTERNS = PatternSet(
         **{f"/{name}": rb"/%s\W" % name.encode() for name in _NAMES},
         "obj": rb"\d\s+\d+\s+obj",
         "escape": rb"/[A-Za-z0-9]{0,11}#[3-7][0-9A-Fa-f]",
-        "title": rb"/Title[^\S\n]*\(",
-        "height": rb"/Height[^\S\n]+\d",
+        "title": rb"/Title\s*\(",
+        "height": rb"/Height\s+\d",
     }
 )
-_ESCAPED_NAME = re.compile(rb"/((?:[A-Za-z0-9]|#[0-9A-Fa-f]{2}){1,12}+)\W")
-_ESCAPE = re.compile(rb"#([0-9A-Fa-f]{2})")
 _TITLE_BODY = re.compile(rb"(?:[^\\)\n]++|\\[^\n])*+")
 _TITLE_ESCAPE = re.compile(rb"\\[nrtbf()\\]")
 _WIDTH = re.compile(rb"/Width\s+\d")
@@ -59,7 +58,7 @@ def extract(data: bytes) -> tuple[float, ...]:
             for column in columns:
                 row[column] += _count_apart(found, len(name) + 2)
     for name in _escaped_names(data, ends["escape"]):
-        for column in _NAMES.get(name, ((), ()))[1]:
+        for column in _NAMES[name][1]:
             row[column] += 1
     return tuple(row.values())
 
@@ -75,13 +74,18 @@ def _count_apart(ends: list[int], length: int) -> int:
     return count
 
 
+@cache
+def _any_spelling() -> re.Pattern[bytes]:
+    spellings = (
+        f"(?P<{name}>{''.join(f'(?:{letter}|#(?i:{ord(letter):x}))' for letter in name)})" for name in _NAMES
+    )
+    return re.compile(f"/(?:{'|'.join(spellings)})\\W".encode())
+
+
 def _escaped_names(data: bytes, escape_ends: list[int]) -> list[str]:
-    matches = (_ESCAPED_NAME.match(data, data.rfind(b"/", max(end - _NAME_REACH, 0), end)) for end in escape_ends)
-    return [
-        _ESCAPE.sub(lambda escape: bytes([int(escape[1], 16)]), match[1]).decode("latin-1")
-        for match in matches
-        if match
-    ]
+    starts = (data.rfind(b"/", max(end - _NAME_REACH, 0), end) for end in escape_ends)
+    matches = (_any_spelling().match(data, start) for start in starts)
+    return [match.lastgroup for match in matches if match and match.lastgroup and b"#" in match[match.lastgroup]]
 
 
 def _title_length(data: bytes, starts: list[int]) -> int:
@@ -100,7 +104,8 @@ def _count_images(data: bytes, height_ends: list[int]) -> int:
         if end <= read_to:
             continue
         opening = data.rfind(b"<", read_to, end)
-        if opening < 1 or data[opening - 1 : opening] != b"<" or data.find(b"\n", opening, end) >= 0:
+        key = data.rfind(b"/", 0, end)
+        if opening < 1 or data[opening - 1 : opening] != b"<" or data.find(b"\n", opening, key) >= 0:
             read_to = end
         elif closing := _DICTIONARY_OR_LINE_END.search(data, end):
             read_to = closing.end()
