@@ -1,0 +1,1 @@
+"""Folders, mail and archives to files; workers, limits and clusters."""

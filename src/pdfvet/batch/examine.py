@@ -1,0 +1,71 @@
+"""One job in a worker: read the input, find the PDFs in it, and put each through the pipeline."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Sequence
+
+from pdfvet.batch.messages import Done, Interim, Ready, ScanJob, Thresholds
+from pdfvet.batch.sources import Unreadable, called_pdf, open_without_waiting
+from pdfvet.document import is_pdf
+from pdfvet.pipeline import Pipeline
+from pdfvet.report import Explanation, Report, Unread
+from pdfvet.settings import MIB, Settings
+
+
+class Examiner:
+    def __init__(self, settings: Settings, emit: Callable[[object], None]) -> None:
+        self._pipeline = Pipeline(settings)
+        self._pipeline.warm()
+        self._limits, self._emit = settings.limits, emit
+        model = self._pipeline.model
+        self.ready = Ready(model.info, Thresholds(model.thresholds.malicious, model.thresholds.evasive))
+
+    def run(self, job: ScanJob) -> Done:
+        try:
+            if isinstance(job.source, bytes):
+                return self._examine(job, job.source)
+            return self._examine_file(job, job.source)
+        except Exception as error:
+            return Done(self._unread(job, self._failure(job.name, error)))
+
+    def _examine_file(self, job: ScanJob, path: str) -> Done:
+        with open(path, "rb", buffering=0, opener=open_without_waiting) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError("it is not a regular file")
+            if status.st_size <= self._limits.file_bytes:
+                return self._examine(job, file.read())
+            head = file.read(MIB)
+        if job.named or called_pdf(job.name) or is_pdf(head):
+            return Done(self._unread(job, Unreadable.too_large(job.name, self._limits, status.st_size)))
+        return Done()
+
+    def _examine(self, job: ScanJob, data: bytes) -> Done:
+        if job.named or called_pdf(job.name) or is_pdf(data):
+            return Done(self._scan(job, job.name, data))
+        return Done()
+
+    def _scan(self, job: ScanJob, path: str, data: bytes, passwords: Sequence[str] = ()) -> Report | Explanation:
+        try:
+            if job.explain:
+                return self._pipeline.explain(data, path, passwords=passwords)
+            return self._pipeline.scan(data, path, passwords=passwords, interim=self._keep)
+        except Exception as error:
+            failure = self._failure(path, error)._replace(size=len(data))
+        return self._unread(job, failure, hashlib.sha256(data).hexdigest())
+
+    def _keep(self, report: Report) -> None:
+        self._emit(Interim(report))
+
+    def _failure(self, path: str, error: Exception) -> Unreadable:
+        if isinstance(error, OSError):
+            return Unreadable.of(path, error)
+        if isinstance(error, MemoryError):
+            limit = self._limits.memory_bytes // MIB
+            return Unreadable(path, Unread.LIMIT, f"The scan was stopped at the memory limit of {limit} MiB.")
+        return Unreadable(path, Unread.CRASH, f"The scan crashed ({repr(error)[:200]}).")
+
+    def _unread(self, job: ScanJob, part: Unreadable, sha256: str | None = None) -> Report | Explanation:
+        report = Report.unscannable(part.name, part.cause, part.reason, self.ready.model, sha256, part.size)
+        return Explanation(report) if job.explain else report

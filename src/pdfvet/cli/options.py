@@ -1,0 +1,82 @@
+"""The options that every scanning command shares, and how they become Settings."""
+
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pdfvet.errors import SettingsError
+from pdfvet.settings import Limits, Settings
+
+_DETECTION, _LIMITS = "Detection", "Limits"
+_UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
+
+
+def _option(name: str, metavar: str | None, text: str, panel: str = _DETECTION, **more: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, **more)
+
+
+def _default_limits() -> str:
+    values = {limit.name: getattr(Limits(), limit.name) for limit in fields(Limits)}
+    return ", ".join(f"`{name}={f'{value >> 20}MiB' if 'bytes' in name else value}`" for name, value in values.items())
+
+
+System = Annotated[str | None, _option("--system", "NAME", "Use this shipped system in place of the default one.")]
+Model = Annotated[Path | None, _option("--model", "DIR", "Use this model folder in place of a shipped system.")]
+ModelOnly = Annotated[bool, _option("--model-only", None, "Give the model's own answer, without the checks.")]
+Password = Annotated[list[str] | None, _option("--password", "TEXT", "Try this on locked files. May be repeated.")]
+Ignore = Annotated[list[str] | None, _option("--ignore", "ID", "Switch this finding off. May be repeated.")]
+Rules = Annotated[list[Path] | None, _option("--rules", "PATH", "Run these YARA rules too. May be repeated.")]
+Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from a TOML file.", envvar="PDFVET_CONFIG")]
+Timeout = Annotated[float | None, _option("--timeout", "SECONDS", "The time limit for one PDF.", _LIMITS)]
+Limit = Annotated[
+    list[str] | None,
+    _option("--limit", "NAME=VALUE", f"Change a limit. May be repeated. The defaults: {_default_limits()}.", _LIMITS),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="The most worker processes.", show_default="all cores"),
+]
+
+
+def build_settings(
+    *,
+    config: Path | None = None,
+    system: str | None = None,
+    model: Path | None = None,
+    model_only: bool = False,
+    password: list[str] | None = None,
+    ignore: list[str] | None = None,
+    rules: list[Path] | None = None,
+    timeout: float | None = None,
+    limit: list[str] | None = None,
+) -> Settings:
+    """Options replace the single values of a settings file, and add to its lists."""
+    settings = Settings.load(config) if config else Settings()
+    if system is not None or model is not None:
+        settings = replace(settings, system=system, model=model)
+    limits: dict[str, Any] = dict(map(_parse_limit, limit or ()))
+    if timeout is not None:
+        limits["seconds"] = timeout
+    return replace(
+        settings,
+        model_only=settings.model_only or model_only,
+        passwords=(*settings.passwords, *(password or ())),
+        ignore=(*settings.ignore, *(ignore or ())),
+        rules=(*settings.rules, *(rules or ())),
+        limits=replace(settings.limits, **limits),
+    )
+
+
+def _parse_limit(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    name, names = name.strip().lower().replace("-", "_"), [limit.name for limit in fields(Limits)]
+    if name not in names:
+        raise SettingsError(f"there is no limit {name!r}; the limits are {', '.join(names)}")
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmg]i?)?b?", value.strip().lower().replace("_", ""))
+    if not match:
+        raise SettingsError(f"the limit {name} needs a number, such as {name}=500, 20MB or 1GiB, not {value!r}")
+    number = float(match[1]) * _UNITS[match[2] or ""]
+    return name, int(number) if number.is_integer() or match[2] else number

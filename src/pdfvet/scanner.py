@@ -1,0 +1,259 @@
+"""The Python interface: scans in warm worker processes, each under the limits on time and memory."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from pdfvet.batch.messages import CallJob, ScanJob, Thresholds
+from pdfvet.batch.outcome import Outcome
+from pdfvet.batch.pool import BATCH_SIZE, Pool
+from pdfvet.batch.sources import Finished, Source, Unreadable, job_for, jobs_for
+from pdfvet.batch.task import Task
+from pdfvet.errors import SettingsError
+from pdfvet.report import Explanation, ModelInfo, Report
+from pdfvet.settings import Settings
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Scanner:
+    """Scans files, bytes and streams. It may be shared between threads; close it, or use it in a `with` block.
+
+    `jobs` is the most workers that it runs, by default one for each core. `warm` of them start at once, and the others
+    when scans have to wait. `fork` starts those first ones faster on Linux, for a small program without threads.
+    Wrong settings, rules or models raise `PdfvetError` here. After that, a bad input is a result and no exception.
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, *, jobs: int | None = None, warm: int = 1, fork: bool = False
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise SettingsError(f"jobs must be 1 or more, not {jobs}")
+        settings = settings or Settings()
+        # Workers that start later must find the same files, even if the program has changed its folder by then.
+        self.settings = replace(
+            settings,
+            model=settings.model and Path(settings.model).absolute(),
+            rules=tuple(Path(rule).absolute() for rule in settings.rules),
+        )
+        self.jobs = jobs or usable_cores()
+        self._warm = max(1, min(warm, self.jobs))
+        self._open(fork=fork and sys.platform == "linux" and threading.active_count() == 1)
+
+    def _open(self, *, fork: bool) -> None:
+        self._own_pool = Pool(self.settings, self.jobs, self._warm, fork=fork)
+        self._pending: set[Future[Any]] = set()
+        self._pid = os.getpid()
+        weakref.finalize(self, _close_in_owner, self._own_pool, self._pid)
+
+    @property
+    def _pool(self) -> Pool:
+        if self._pid != os.getpid():  # a forking server has copied the scanner, but not its threads
+            self._open(fork=False)
+        return self._own_pool
+
+    @property
+    def model_info(self) -> ModelInfo:
+        return self._pool.ready.model
+
+    @property
+    def thresholds(self) -> Thresholds:
+        """The scores from which the model calls a file malicious and evasive."""
+        return self._pool.ready.thresholds
+
+    @property
+    def worker_pids(self) -> tuple[int, ...]:
+        return self._pool.pids
+
+    def scan(self, source: Source, name: str | None = None) -> Report:
+        """Scan one path, bytes or binary stream. Mail or an archive gets the verdict of its worst PDF."""
+        return self.submit(source, name).result().report
+
+    def explain(self, source: Source, name: str | None = None) -> Explanation:
+        """Scan with the evidence. For mail or an archive, explain its worst PDF."""
+        outcome = self.submit(source, name, explain=True).result()
+        worst = (each for each in outcome.explanations if each.report.verdict is outcome.report.verdict)
+        return next(worst, Explanation(outcome.report))
+
+    def submit(self, source: Source, name: str | None = None, *, explain: bool = False) -> Future[Outcome]:
+        """Queue one input. Given bytes, this never blocks."""
+        job = job_for(source, name, self.settings.limits)
+        if isinstance(job, Unreadable):
+            report = self._report(job)
+            future = _new_future()
+            future.set_result(Outcome(report, (report,), explanations=(Explanation(report),) if explain else ()))
+            return future
+        return self._queue(
+            job._replace(explain=explain), lambda task: Outcome.of(job, task.results, task.container, self.model_info)
+        )
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run an importable function in a worker, under a scan's limits. Any failure raises `PdfvetError`."""
+        pickle.dumps(function)  # fails here, where the caller can see why
+        future: Future[T] = self._queue(CallJob(function, arguments), lambda task: next(iter(task.results), None))
+        return future.result()
+
+    def scan_all(
+        self, sources: Source | Iterable[Source], *, skipped: Callable[[str], None] | None = None
+    ) -> Iterator[Report]:
+        """Scan files and folders lazily, and yield a report for each PDF in them, in order.
+
+        `skipped` is called with the path of each file that holds no PDF and so gets no report.
+        """
+        single = isinstance(sources, str | os.PathLike | bytes | bytearray | memoryview) or hasattr(sources, "read")
+        many: Any = [sources] if single else sources
+        jobs = chain.from_iterable(jobs_for(source, self.settings.limits) for source in many)
+        for event in self.run(jobs):
+            if isinstance(event, Report):
+                yield event
+            elif event and not event.reports and skipped:
+                skipped(event.path)
+
+    def run(self, jobs: Iterator[ScanJob | Unreadable | Finished]) -> Iterator[Report | Finished | None]:
+        """Yield each job's reports and then its end, in order, and None before a wait. Only so many are under way."""
+        news, abandoned = threading.Event(), threading.Event()
+        window: deque[Task | Unreadable | Finished] = deque()
+
+        def notify(_: Task) -> None:
+            if not news.is_set():
+                news.set()
+
+        def wanted() -> bool:
+            return not abandoned.is_set()
+
+        try:
+            while True:
+                while len(window) < 3 * BATCH_SIZE * self.jobs and (more := _next_jobs(jobs, window, self.jobs)):
+                    entries = [Task(job, notify, wanted) if isinstance(job, ScanJob) else job for job in more]
+                    window += entries
+                    self._pool.add(entry for entry in entries if isinstance(entry, Task))
+                if not window:
+                    return
+                entry = window.popleft()
+                if isinstance(entry, Task):
+                    yield from _events(entry, news)
+                elif isinstance(entry, Unreadable):
+                    yield from (self._report(entry), Finished(entry.name, 1))
+                else:
+                    yield entry
+        finally:
+            abandoned.set()
+
+    def reload(self) -> None:
+        """Load the model and rules again without dropping a scan. If that raises, the old ones stay in use."""
+        self._pool.reload()
+
+    def close(self, *, wait: bool = True) -> None:
+        """End the workers, by default after the submitted scans."""
+        if self._pid != os.getpid():
+            return
+        try:
+            if wait and self._pending:
+                from concurrent.futures import wait as wait_for
+
+                wait_for(self._pending.copy())
+        finally:
+            self._own_pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.close(wait=error is None)
+
+    def _report(self, part: Unreadable) -> Report:
+        return Report.unscannable(part.name, part.cause, part.reason, self.model_info, size=part.size)
+
+    def _queue(self, job: ScanJob | CallJob, conclude: Callable[[Task], Any]) -> Future[Any]:
+        pool, future = self._pool, _new_future()
+
+        def notify(task: Task) -> None:
+            if not task.done or not wanted():
+                return
+            if task.results and isinstance(task.results[-1], Exception):
+                future.set_exception(task.results[-1])
+            else:
+                future.set_result(conclude(task))
+
+        def wanted() -> bool:
+            return future.running() or future.set_running_or_notify_cancel()
+
+        pool.add([Task(job, notify, wanted)])
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
+        return future
+
+
+def _new_future() -> Future[Any]:
+    from concurrent.futures import Future  # it imports logging, which the command line can do without
+
+    return Future()
+
+
+def _next_jobs(jobs: Iterator[T], window: deque[Any], workers: int) -> list[T]:
+    """Take a batch of jobs. Those that hold their data in memory are taken only a few ahead."""
+    ahead = list(islice(reversed(window), 4 * workers))
+    if len(ahead) == 4 * workers and any(isinstance(entry, Task) and _in_memory(entry.job) for entry in ahead):
+        return []
+    batch = []
+    for job in islice(jobs, BATCH_SIZE):
+        batch.append(job)
+        if _in_memory(job):
+            break
+    return batch
+
+
+def _in_memory(job: object) -> bool:
+    return isinstance(job, ScanJob) and isinstance(job.source, bytes)
+
+
+def _events(task: Task, news: threading.Event) -> Iterator[Report | Finished | None]:
+    count = 0
+    while True:
+        done = task.done
+        while task.results:
+            if isinstance(result := task.results.popleft(), Exception):
+                raise result
+            count += 1
+            yield result
+        if done:
+            yield Finished(task.job.name, count)
+            return
+        yield None
+        news.clear()
+        if not task.done and not task.results:
+            news.wait(1)  # on Windows, Ctrl-C does not interrupt a wait without end
+
+
+def _close_in_owner(pool: Pool, pid: int) -> None:
+    if pid == os.getpid():
+        pool.close()
+
+
+_shared_scanner = lru_cache(maxsize=2)(lambda pickled: Scanner(pickle.loads(pickled)))
+_sharing = threading.Lock()
+
+
+def scan(source: Source, settings: Settings | None = None) -> Report:
+    """Scan one path, bytes or binary stream. The workers stay warm for the next call."""
+    with _sharing:
+        scanner = _shared_scanner(pickle.dumps(settings))
+    return scanner.scan(source)
