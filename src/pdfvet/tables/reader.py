@@ -20,6 +20,7 @@ Matrix = NDArray[np.float64]
 Labels = NDArray[np.int8]
 
 _EXPECTED_HEADER = "the columns of a known layout, such as pdfsize, obj and JS (`pdfvet features` writes them)"
+_LABEL_ADVICE = "add a column 'class', with 1 for malicious and 0 for benign"
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,13 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def labels(self) -> Labels:
+        """The malicious labels, for callers that cannot do without."""
+        if self.malicious is None:
+            raise TableError(f"the rows have no labels: {_LABEL_ADVICE}")
+        return self.malicious
+
     def take(self, which: NDArray[Any]) -> "Table":
         """The rows that a mask or an array of indices picks."""
         malicious = None if self.malicious is None else self.malicious[which]
@@ -115,6 +123,13 @@ def read_table(
     table = concatenate(_usable_part(batch, labelled) for batch in batches)
     if not len(table):
         raise TableError("\n".join([f"{path} has no usable row.", *table.remarks()]))
+    return table
+
+
+def read_labelled(path: Path | str, *, required: Collection[str] = PAPER_COLUMNS) -> Table:
+    table = read_table(path, required=required)
+    if table.malicious is None:
+        raise TableError(f"{path} has no labels: {_LABEL_ADVICE}")
     return table
 
 

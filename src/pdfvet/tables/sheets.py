@@ -71,6 +71,17 @@ class Sheet:
         return None
 
 
+def tables_at(paths: Iterable[Path]) -> Iterator[Path]:
+    """The paths, each folder replaced by the tables directly in it."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        elif found := sorted(file for file in path.iterdir() if file.suffix.lower() in (*_TABLE_SUFFIXES, ".zip")):
+            yield from found
+        else:
+            raise TableError(f"the folder {path} holds no table")
+
+
 def read_sheets(path: Path, is_header: HeaderTest, expected: str, *, member: str | None = None) -> Iterator[Sheet]:
     """Every table in a file, or only a zip's `member`. The path `-` is standard input.
 
