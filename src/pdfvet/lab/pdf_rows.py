@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pdfvet.batch.messages import ScanJob
-from pdfvet.batch.sources import Skipped, Unreadable, called_pdf, jobs_for, open_without_waiting
+from pdfvet.batch.sources import Unreadable, called_pdf, jobs_for, open_without_waiting
 from pdfvet.document import is_pdf
 from pdfvet.errors import PdfvetError
 from pdfvet.features import extract
@@ -24,24 +24,25 @@ class Measured(NamedTuple):
     row: tuple[float, ...]
 
 
-def measure_pdfs(
-    paths: Iterable[str | Path], limits: Limits | None = None
-) -> Iterator[Measured | Unreadable | Skipped]:
-    """Find PDFs as `scan` does, but open no container. The path `-` is standard input."""
+def measure_pdfs(paths: Iterable[str | Path], limits: Limits | None = None) -> Iterator[Measured | Unreadable | None]:
+    """Find PDFs as `scan` does, but open no container. `-` is standard input. A skipped file gives None."""
     limits = limits or Limits()
     for path in paths:
         for job in jobs_for(sys.stdin.buffer if path == "-" else path, limits):
+            if not isinstance(job, ScanJob):
+                yield job if isinstance(job, Unreadable) else None
+                continue
             try:
-                yield _measure(job, limits) if isinstance(job, ScanJob) else job
+                yield _measure(job, limits)
             except OSError as error:
-                yield Unreadable.of(job[0], error)
+                yield Unreadable.of(job.name, error)
 
 
-def _measure(job: ScanJob, limits: Limits) -> Measured | Unreadable | Skipped:
+def _measure(job: ScanJob, limits: Limits) -> Measured | Unreadable | None:
     if isinstance(job.source, bytes):
         data, size = job.source, len(job.source)
     else:
-        with open(job.source, "rb", opener=open_without_waiting) as file:  # noqa: PTH123
+        with open(job.source, "rb", opener=open_without_waiting) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise OSError("it is not a regular file")
@@ -49,7 +50,7 @@ def _measure(job: ScanJob, limits: Limits) -> Measured | Unreadable | Skipped:
             data = file.read(size if size <= limits.file_bytes else MIB)
     pdf = is_pdf(data)
     if not (pdf or job.named or called_pdf(job.name)):
-        return Skipped(job.name)
+        return None
     if size > limits.file_bytes:
         return Unreadable.too_large(job.name, limits, size)
     return Measured(job.name, extract(data)) if pdf else Unreadable(job.name, Unread.NOT_PDF, "It is not a PDF.")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pdfvet.features import COLUMNS, PAPER_COLUMNS
 from pdfvet.lab.datasets import Split, split
+from pdfvet.lab.examples import keys
 from pdfvet.tables import Matrix, Table, concatenate
 
 _PAPER = slice(len(PAPER_COLUMNS))
@@ -28,7 +29,7 @@ def merge(tables: Iterable[Table]) -> Table:
 def distinct(table: Table) -> Table:
     """Keep the first of the rows that agree in every column and label."""
     labels = [label for label in (table.malicious, table.evasive) if label is not None]
-    _, first = np.unique(_groups(np.column_stack([table.rows, *labels])), return_index=True)
+    _, first = np.unique(keys(np.column_stack([table.rows, *labels])), return_index=True)
     return table.take(np.sort(first))
 
 
@@ -45,9 +46,9 @@ def with_whole_sizes(table: Table) -> Table:
     return replace(table, rows=rows)
 
 
-def twin_groups(rows: Matrix) -> NDArray[np.intp]:
+def twin_keys(rows: Matrix) -> NDArray[np.int64]:
     """Number the rows so that twins share a number: they agree in the paper's columns, with sizes rounded down."""
-    return _groups(np.floor(rows[:, _PAPER]))
+    return keys(np.floor(rows[:, _PAPER]))
 
 
 def split_keeping_twins(table: Table, seed: int = 0) -> Split:
@@ -55,11 +56,5 @@ def split_keeping_twins(table: Table, seed: int = 0) -> Split:
     from sklearn.model_selection import GroupShuffleSplit
 
     splitter = GroupShuffleSplit(1, test_size=0.2, random_state=seed)
-    train, validation = next(splitter.split(table.rows, groups=twin_groups(table.rows)))
+    train, validation = next(splitter.split(table.rows, groups=twin_keys(table.rows)))
     return Split(table.take(train), table.take(validation))
-
-
-def _groups(matrix: Matrix) -> NDArray[np.intp]:
-    # NaN equals nothing, so it is swapped for a value that no count has.
-    rows = np.ascontiguousarray(np.nan_to_num(matrix, nan=-1) + 0.0)
-    return np.unique(rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel(), return_inverse=True)[1]
