@@ -40,7 +40,11 @@ CREATE TABLE recent (id INTEGER PRIMARY KEY, features BLOB NOT NULL)
 
 
 class ReviewError(PdfvetError):
-    """A review database cannot be used, or a call names something that is not in it."""
+    """A review database cannot be used, or cannot take what it was given."""
+
+
+class UnknownEntryError(ReviewError):
+    """A call names a file or a group that is not in the database."""
 
 
 class Database:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pdfvet.features import COLUMNS
 from pdfvet.report import Report
 from pdfvet.review import triage
-from pdfvet.review.database import Database, ReviewError
+from pdfvet.review.database import Database, ReviewError, UnknownEntryError
 
 RECENT_ROWS = 20_000
 _ROW = struct.Struct(f"<{len(COLUMNS)}d")
@@ -244,7 +244,7 @@ def _resolve(sql: sqlite3.Connection, digest: str) -> str:
         "SELECT sha256 FROM files WHERE sha256 BETWEEN ? AND ? LIMIT 2", [start, start + "g"]
     ).fetchall()
     if not found:
-        raise ReviewError(f"no file with the hash {digest} was collected. `pdfvet review add` takes a new file")
+        raise UnknownEntryError(f"no file with the hash {digest} was collected. `pdfvet review add` takes a new file")
     if len(found) > 1:
         raise ReviewError(f"several files' hashes start with {digest}: give more digits")
     return str(found[0][0])
@@ -252,7 +252,7 @@ def _resolve(sql: sqlite3.Connection, digest: str) -> str:
 
 def _require_group(sql: sqlite3.Connection, group: int) -> None:
     if not (0 < group < 2**63 and sql.execute("SELECT 1 FROM groups WHERE id = ?", [group]).fetchone()):
-        raise ReviewError(f"there is no group {group}")
+        raise UnknownEntryError(f"there is no group {group}")
 
 
 def _drop_empty_groups(sql: sqlite3.Connection) -> None:

@@ -1,0 +1,42 @@
+"""A copy of a PDF without its active content."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pdfvet.checks.links import flagged_urls
+from pdfvet.disarm.strip import DisarmError, strip
+from pdfvet.document import is_pdf
+from pdfvet.report import Report
+from pdfvet.scanner import Scanner
+
+__all__ = ["DisarmError", "Disarmed", "disarm"]
+
+_ROUNDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Disarmed:
+    data: bytes = field(repr=False)
+    removed: Mapping[str, int]  # by a noun in the singular
+    signature_lost: bool
+    before: Report
+    after: Report  # the scan of `data`
+
+
+def disarm(data: bytes, scanner: Scanner, name: str = "-", new_name: str = "-") -> Disarmed:
+    """Scan, rewrite and scan again, all in the scanner's workers."""
+    limit = scanner.settings.limits.file_bytes
+    if len(data) > limit:
+        raise DisarmError(f"it is larger than the limit of {limit:,} bytes")
+    if not is_pdf(data):
+        raise DisarmError("it is not a PDF")
+    before = scanner.scan(data, name)
+    links = flagged_urls(before)
+    for _ in range(_ROUNDS):
+        stripped = scanner.call(strip, data, scanner.settings.passwords, links, not before.verdict.flagged)
+        after = scanner.scan(stripped.data, new_name)
+        # A report holds a bounded number of findings, so the copy may show links that the first scan left out.
+        if (remaining := flagged_urls(after)) <= links:
+            break
+        links |= remaining
+    return Disarmed(stripped.data, stripped.removed, stripped.signature_lost, before, after)

@@ -1,0 +1,1 @@
+"""`pdfvet serve`: the scanner behind HTTP and the clamd protocol."""

@@ -1,0 +1,116 @@
+"""The HTTP routes for scanning, the page and the server's state."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.requests import ClientDisconnect
+
+from pdfvet import __version__
+from pdfvet.errors import PdfvetError, TableError
+from pdfvet.review.database import ReviewError, UnknownEntryError
+from pdfvet.serve import schema
+from pdfvet.serve.admission import BusyError, TooLargeError
+from pdfvet.serve.review_api import review_routes
+from pdfvet.serve.service import Service
+from pdfvet.serve.uploads import Member, json_response, pick_member, receive_file
+
+# The explanation has inline styles, and inherits this policy in the page's frame.
+_POLICY = "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; "
+_PAGE_HEADERS = {"Content-Security-Policy": _POLICY + "script-src 'self'; connect-src 'self'; frame-ancestors 'none'"}
+_EXPLANATION_HEADERS = {"Content-Security-Policy": _POLICY + "sandbox"}
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/page.css": ("page.css", "text/css"),
+    "/icon.svg": ("icon.svg", "image/svg+xml"),
+}
+OPEN_PATHS = (*_PAGE, "/health", "/openapi.json")  # they need no token
+_REFUSALS = {
+    TooLargeError: (413, "size"),
+    BusyError: (503, "busy"),
+    TimeoutError: (408, "slow"),
+    ClientDisconnect: (400, "gone"),
+    TableError: (400, "review"),
+    UnknownEntryError: (404, "review"),
+    ReviewError: (400, "review"),
+    PdfvetError: (500, "fault"),
+}
+
+
+def build_app(service: Service, *, token_required: bool) -> FastAPI:
+    # FastAPI's own documentation pages load scripts from other sites.
+    app = FastAPI(
+        title="pdfvet",
+        version=__version__,
+        description="Tells whether a PDF is malicious, and whether it is trying to evade detection.",
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    admission = service.admission
+    takes_file: dict[str, Any] = {"openapi_extra": schema.UPLOAD, "responses": schema.REFUSALS}
+
+    @app.post("/v1/scan", response_model=schema.Report | schema.ContainerReport, **takes_file)
+    async def scan(request: Request) -> Response:
+        """Scan a PDF, a mail or an archive. Any verdict comes with status 200: let only `clean` through."""
+        data, name = await receive_file(request, admission)
+        with admission.scanning(len(data)):
+            outcome = await service.scan(data, name, "http")
+        report = outcome.report.to_dict()
+        if outcome.container:
+            report["members"] = [member.to_dict() for member in outcome.reports]
+        return json_response(report)
+
+    @app.post("/v1/explain", response_class=HTMLResponse, **takes_file)
+    async def explain(request: Request, member: Member = None) -> Response:
+        """Return the page that `pdfvet explain --html` writes."""
+        from pdfvet.render.explain_html import render
+
+        data, name = await receive_file(request, admission)
+        with admission.scanning(len(data)):
+            outcome = await service.examine(data, name, explain=True)
+            page = await asyncio.to_thread(render, outcome.explanations[pick_member(outcome, member)])
+        return HTMLResponse(page.encode(errors="backslashreplace"), headers=_EXPLANATION_HEADERS)
+
+    @app.get("/health")
+    async def health() -> schema.Health:
+        """Answer while the server takes requests, and name its model."""
+        return schema.Health("ok", __version__, service.scanner.model_info, bool(service.store), token_required)
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """Return the figures in Prometheus's text format."""
+        return Response(service.metrics.exposition(service.scanner.model_info), media_type=CONTENT_TYPE_LATEST)
+
+    async def refuse(_: Request, error: Exception) -> Response:
+        status, cause = next(refusal for kind, refusal in _REFUSALS.items() if isinstance(error, kind))
+        service.metrics.refusals.labels("http", cause).inc()
+        headers = {503: {"Retry-After": "1"}, 408: {"Connection": "close"}}.get(status)
+        return json_response({"detail": str(error) or "the upload stalled"}, status, headers)
+
+    for kind in _REFUSALS:
+        app.add_exception_handler(kind, refuse)
+    if service.store:
+        app.include_router(review_routes(service, service.store))
+    for path, (name, media_type) in _PAGE.items():
+        app.add_route(path, _asset(name, media_type), include_in_schema=False)
+    if token_required:
+        document = app.openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+        document["paths"]["/health"]["get"]["security"] = []
+    return app
+
+
+def _asset(name: str, media_type: str) -> Callable[[Request], Awaitable[Response]]:
+    content = files("pdfvet.serve").joinpath("page", name).read_bytes()
+
+    async def send(_: Request) -> Response:
+        return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
+
+    return send

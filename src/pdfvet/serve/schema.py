@@ -1,0 +1,75 @@
+"""The shapes of the HTTP API, as OpenAPI shows them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pdfvet.report import Finding, Indicators, ModelInfo, Scores, Verdict
+from pdfvet.review.store import Counts, Group
+
+
+@dataclass
+class Report:
+    path: str
+    sha256: str | None
+    size: int | None
+    verdict: Verdict
+    reason: str
+    evasive: bool | None
+    scores: Scores
+    findings: list[Finding]
+    indicators: Indicators
+    model: ModelInfo
+
+
+@dataclass
+class ContainerReport(Report):
+    """The worst verdict among the PDFs in a mail or an archive, with the report of each."""
+
+    members: list[Report]
+
+
+@dataclass
+class Message:
+    detail: str
+
+
+@dataclass
+class Health:
+    status: str
+    version: str
+    model: ModelInfo
+    collecting: bool
+    token_required: bool
+
+
+@dataclass
+class Queue:
+    counts: Counts
+    groups: list[Group]
+
+
+_FILE = {"type": "string", "format": "binary"}
+# The routes read their bodies themselves, so FastAPI cannot infer this.
+UPLOAD: dict[str, Any] = {
+    "parameters": [
+        {"name": "name", "in": "query", "description": "What to call the file.", "schema": {"type": "string"}}
+    ],
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/octet-stream": {"schema": _FILE},
+            "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}},
+        },
+    },
+}
+REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Message, "description": description}
+    for status, description in {
+        400: "The request is wrong.",
+        401: "The token is missing or wrong.",
+        403: "The Host or Origin header is another site's.",
+        408: "The upload was too slow.",
+        413: "The upload is too large.",
+        503: "The server is busy. Try again after `Retry-After` seconds.",
+    }.items()
+}

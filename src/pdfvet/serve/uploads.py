@@ -1,0 +1,122 @@
+"""Files out of HTTP requests, and JSON back. All stays in memory: Starlette's form parser would spool to disk."""
+
+import json
+from typing import Annotated
+
+from fastapi import HTTPException, Query, Request, Response
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+
+from pdfvet.batch.outcome import Outcome
+from pdfvet.serve.admission import Admission, Upload
+
+_DEFAULT_NAME = "upload"
+_NAME_CHARACTERS = 1024
+_FORM_OVERHEAD_BYTES = 64 * 1024  # boundaries, headers and the other fields
+_FORM_PARTS = 100
+_encode = json.JSONEncoder(check_circular=False).encode  # to ASCII, which also holds a name that is no valid Unicode
+
+Member = Annotated[int | None, Query(ge=0, description="For a mail or an archive: the PDF's index in `members`.")]
+
+
+def json_response(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(_encode(content), status, headers, "application/json")
+
+
+def pick_member(outcome: Outcome, member: int | None, *, guess: bool = True) -> int:
+    """Return the index of the PDF that a request means. With `guess`, that is the worst one unless it says."""
+    verdicts = [report.verdict for report in outcome.reports]
+    if not verdicts:
+        raise HTTPException(400, "the file holds no PDF")
+    if member is None and (guess or len(verdicts) == 1):
+        return verdicts.index(outcome.report.verdict)
+    if member is None or member >= len(verdicts):
+        raise HTTPException(400, f"give `member` as a number from 0 to {len(verdicts) - 1}")
+    return member
+
+
+async def receive_file(request: Request, admission: Admission) -> tuple[bytes, str]:
+    """Return the bytes and the name of the raw body, or of the multipart field `file`."""
+    headers = dict(request.scope["headers"])
+    content_type = headers.get(b"content-type", b"")
+    is_form = content_type.lower().startswith(b"multipart/form-data")
+    size = max(0, int(headers.get(b"content-length", 0)) - is_form * _FORM_OVERHEAD_BYTES)
+    admission.check(size, size)
+    admission.check_queue()
+    name = request.query_params.get("name") if request.scope["query_string"] else None
+    async with admission.upload() as upload:
+        if is_form:
+            filename = await _Form(content_type, upload).read(request)
+            name = name or filename
+        else:
+            async for piece in request.stream():
+                upload.add(piece)
+    return bytes(upload.data), (name or _DEFAULT_NAME)[:_NAME_CHARACTERS]
+
+
+class _Form:
+    def __init__(self, content_type: bytes, upload: Upload) -> None:
+        self._boundary = parse_options_header(content_type)[1].get(b"boundary", b"")
+        self._upload = upload
+        self._header, self._value = bytearray(), bytearray()
+        self._disposition: dict[bytes, bytes] = {}
+        self._filename: str | None = None
+        self._parts = 0
+        self._in_file = self._ended = False
+
+    async def read(self, request: Request) -> str:
+        """Feed the field `file` to the upload, and return its file name."""
+        if not self._boundary:
+            raise HTTPException(400, "the multipart Content-Type names no boundary")
+        try:
+            parser = MultipartParser(
+                self._boundary,
+                {
+                    "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
+                    "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
+                    "on_header_end": self._end_header,
+                    "on_headers_finished": self._begin_content,
+                    "on_part_data": self._take_content,
+                    "on_end": self._end,
+                },
+            )
+            received = 0
+            async for piece in request.stream():
+                parser.write(piece)
+                received += len(piece)
+                if received - len(self._upload.data) > _FORM_OVERHEAD_BYTES:
+                    raise HTTPException(400, "the form holds too much beside the field `file`")
+        except FormParserError as error:
+            raise HTTPException(400, f"the multipart body is damaged: {error}") from error
+        if not self._ended:
+            raise HTTPException(400, "the multipart body is cut short")
+        if self._filename is None:
+            raise HTTPException(400, "the form has no field `file`")
+        return self._filename
+
+    def _end_header(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            self._disposition = parse_options_header(bytes(self._value))[1]
+        self._header, self._value = bytearray(), bytearray()
+
+    def _begin_content(self) -> None:
+        disposition, self._disposition = self._disposition, {}
+        self._parts += 1
+        if self._parts > _FORM_PARTS:
+            raise HTTPException(400, f"the form has more than {_FORM_PARTS} fields")
+        self._in_file = disposition.get(b"name") == b"file"
+        # One verdict must not seem to cover a second file that was never scanned.
+        if self._in_file and self._filename is not None:
+            raise HTTPException(400, "the form holds several files: send one a request")
+        if self._in_file:
+            self._filename = disposition.get(b"filename", b"").decode(errors="replace")
+        elif disposition.get(b"filename"):
+            raise HTTPException(400, "send one file a request, in the field `file`")
+
+    def _take_content(self, data: bytes, start: int, end: int) -> None:
+        if self._in_file:
+            self._upload.add(memoryview(data)[start:end])
+
+    def _end(self) -> None:
+        self._ended = True
