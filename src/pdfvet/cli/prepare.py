@@ -1,11 +1,11 @@
 """`pdfvet prepare`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pdfvet.cli.lab_options import say
 from pdfvet.errors import PdfvetError, require_extra
 from pdfvet.render.safe import printable
 
@@ -42,8 +42,7 @@ def command(
     for paths, mark in ((tables, None), (non_evasive, False), (evasive, True)):
         for path in tables_at(paths or ()):
             table = read_labelled(path)
-            for line in (f"{path}: {len(table):,} rows in the {table.layout} layout", *table.remarks()):
-                print(printable(line), file=sys.stderr)
+            say(f"{path}: {len(table):,} rows in the {table.layout} layout", *table.remarks())
             sources.append(table if mark is None else prepare.marked(table, mark))
     if not sources:
         raise PdfvetError("name at least one table")

@@ -29,6 +29,10 @@ class Split:
     train: Table
     validation: Table
 
+    @property
+    def whole(self) -> Table:
+        return concatenate([self.train, self.validation])
+
 
 @dataclass(frozen=True)
 class PaperSplit:

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pdfvet.features import COLUMNS, PAPER_COLUMNS
+from pdfvet.features import PAPER_COLUMNS
 from pdfvet.lab.datasets import Split, split
 from pdfvet.lab.examples import keys
 from pdfvet.tables import Matrix, Table, concatenate
 
 _PAPER = slice(len(PAPER_COLUMNS))
-_SIZE = COLUMNS.index("pdfsize")
 
 
 def marked(table: Table, evasive: bool) -> Table:
@@ -38,12 +37,6 @@ def split_by_evasion(table: Table) -> Split:
     marks = np.zeros(len(table)) if table.evasive is None else np.nan_to_num(table.evasive, nan=2)
     parts = [split(table.take(marks == mark)) for mark in np.unique(marks)]
     return Split(concatenate(part.train for part in parts), concatenate(part.validation for part in parts))
-
-
-def with_whole_sizes(table: Table) -> Table:
-    rows = table.rows.copy()
-    rows[:, _SIZE] = np.floor(rows[:, _SIZE])
-    return replace(table, rows=rows)
 
 
 def twin_keys(rows: Matrix) -> NDArray[np.int64]:

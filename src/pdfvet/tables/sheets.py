@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -82,13 +82,16 @@ def tables_at(paths: Iterable[Path]) -> Iterator[Path]:
             raise TableError(f"the folder {path} holds no table")
 
 
-def read_sheets(path: Path, is_header: HeaderTest, expected: str, *, member: str | None = None) -> Iterator[Sheet]:
-    """Every table in a file, or only a zip's `member`. The path `-` is standard input.
+def read_sheets(
+    source: Path | IO[bytes], is_header: HeaderTest, expected: str, *, member: str | None = None
+) -> Iterator[Sheet]:
+    """Every table in a file or a named, seekable stream, or only a zip's `member`. The path `-` is standard input.
 
     The header is the first row whose `column_key`s satisfy `is_header`; `expected` describes it in errors.
     """
-    name = "standard input" if str(path) == "-" else str(path)
-    with _seekable(path) as stream, _naming_damage(name):
+    name = str(source if isinstance(source, Path) else source.name)
+    name = "standard input" if name == "-" else name
+    with _seekable(source) if isinstance(source, Path) else nullcontext(source) as stream, _naming_damage(name):
         zipped = stream.read(2) == b"PK" and stream.read(2) in (b"\x03\x04", b"\x05\x06")
         if not zipped:
             yield _sheet(stream, name, is_header, expected)

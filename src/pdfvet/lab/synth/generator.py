@@ -12,11 +12,15 @@ from pdfvet.features import COLUMNS
 from pdfvet.models import Model
 from pdfvet.tables import Matrix, Table
 
-EPOCHS, EMBEDDING_SIZE = 500, 256
+EPOCHS, EMBEDDING_SIZE, MALICIOUS_SHARE = 500, 256, 0.9
 MIN_ROWS = 10  # the TVAE describes each column by up to ten modes
 CLASS_NAMES = {1: "malicious", 0: "benign"}
 _CHUNK_ROWS = 50_000
 _PATTERN = "unknown columns"
+
+
+class TooFewRowsError(PdfvetError):
+    """A class has too few rows to fit a generator to."""
 
 
 @contextmanager
@@ -42,7 +46,7 @@ class Generator:
         from ctgan import TVAE
 
         if len(rows) < MIN_ROWS:
-            raise PdfvetError(f"the generator needs at least {MIN_ROWS} rows, and has {len(rows)}")
+            raise TooFewRowsError(f"the generator needs at least {MIN_ROWS} rows, and has {len(rows)}")
         frame = pd.DataFrame(rows, columns=list(COLUMNS))
         self._low, self._high = frame.min().to_numpy(), frame.max().to_numpy()
         self._whole = (frame.fillna(0) % 1 == 0).all().to_numpy()
@@ -74,6 +78,11 @@ def misjudged(model: Model, table: Table) -> Table:
     return table.take((model.score_malicious(table.rows) >= model.thresholds.malicious) != table.malicious)
 
 
+def class_counts(rows: int, malicious_share: float) -> tuple[int, int]:
+    malicious = round(rows * malicious_share)
+    return malicious, rows - malicious
+
+
 def generate(
     source: Table,
     malicious: int,
@@ -90,7 +99,7 @@ def generate(
     wanted = {label: count for label, count in ((1, malicious), (0, benign)) if count}
     for label in wanted:
         if len(classes[label]) < MIN_ROWS:
-            raise PdfvetError(
+            raise TooFewRowsError(
                 f"the generator needs at least {MIN_ROWS} {CLASS_NAMES[label]} rows, and has {len(classes[label])}"
             )
     bars = sys.stderr.isatty()
