@@ -13,13 +13,15 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from pdfvet.atomic import replace_file
 from pdfvet.errors import ModelError
 from pdfvet.models.model import DEFAULT_SYSTEM, EVASIVE, Model, Thresholds, design_of
 
 FORMAT_VERSION = 1
 MANIFEST, CARD = "model.json", "README.md"
 SHIPPED = Path(__file__).parent / "shipped"
-_REFERENCE = "reference"
+_REFERENCE, _OWN_ROWS = "reference", "own-rows"
+_SUFFIXES = {_REFERENCE: "json", _OWN_ROWS: "npz"}
 _MAX_FILE_BYTES = 256 << 20
 
 
@@ -75,6 +77,7 @@ def _load(folder: Path, manifest: dict[str, Any]) -> Model:
         Thresholds(*(manifest["thresholds"][name] for name in names)),
         dict(manifest["training"]),
         dict(manifest["figures"]),
+        own_rows=_read(folder, manifest["files"][_OWN_ROWS]) if _OWN_ROWS in manifest["files"] else b"",
         **json.loads(_read(folder, manifest["files"][_REFERENCE])),
     )
 
@@ -118,10 +121,12 @@ def install_model(model: Model, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     summary = json.dumps({"reference": model.reference, "card": model.card}).encode()
     files = {}
-    for part, text in {**model.parts, _REFERENCE: summary}.items():
+    for part, text in {**model.parts, _REFERENCE: summary, _OWN_ROWS: model.own_rows}.items():
+        if not text:
+            continue
         packed = gzip.compress(text, mtime=0)
         digest = hashlib.sha256(packed).hexdigest()
-        name = f"{part}-{digest[:8]}.{'json' if part == _REFERENCE else 'txt'}.gz"
+        name = f"{part}-{digest[:8]}.{_SUFFIXES.get(part, 'txt')}.gz"
         files[part] = {"name": name, "sha256": digest}
         replace_file(folder / name, packed)
     manifest = {
@@ -136,15 +141,3 @@ def install_model(model: Model, folder: Path) -> None:
     }
     replace_file(folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
     replace_file(folder / CARD, model.card.encode())
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

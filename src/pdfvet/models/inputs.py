@@ -9,6 +9,9 @@ import numpy as np
 from pdfvet.features import COLUMNS, PAPER_COLUMNS
 from pdfvet.models.trees import Matrix
 
+ESCAPED = ("OBS_JS", "OBS_Javascript", "OBS_OpenAction", "OBS_Acroform")
+_AS_COUNTED = tuple(name for name in COLUMNS if name not in ESCAPED)
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -29,3 +32,41 @@ class Inputs:
 
 
 PAPER_INPUTS = Inputs(PAPER_COLUMNS, lambda row: {name: row[name] for name in PAPER_COLUMNS})
+
+
+def _hardened(row: dict[str, Any]) -> dict[str, Any]:
+    # Some tables give whole kilobytes only, so a fraction would tell a row's source.
+    size = row["pdfsize"] - row["pdfsize"] % 1
+    pages, objects, streams, links = row["pages"], row["obj"], row["stream"], row["URI"]
+    # Where escaped names were not counted, fmax takes them as none.
+    escaped_js, escaped_javascript, escaped_actions, escaped_forms = np.fmax([row[name] for name in ESCAPED], 0)
+    js, javascript = row["JS"] + escaped_js, row["Javascript"] + escaped_javascript
+    actions = row["OpenAction"] + escaped_actions
+    return {
+        **{name: row[name] for name in _AS_COUNTED},
+        "pdfsize": size,
+        "JS": js,
+        "Javascript": javascript,
+        "OpenAction": actions,
+        "Acroform": row["Acroform"] + escaped_forms,
+        "escaped names": escaped_js + escaped_javascript + escaped_actions + escaped_forms,
+        "JS less Javascript": js - javascript,
+        "OpenAction less AA": actions - row["AA"],
+        "obj less endobj": objects - row["endobj"],
+        "stream less endstream": streams - row["endstream"],
+        "xref less trailer": row["xref"] - row["trailer"],
+        "startxref less xref": row["startxref"] - row["xref"],
+        "obj less stream": objects - streams,
+        "size per obj": size / (objects + 1),
+        "size per stream": size / (streams + 1),
+        "size per page": size / (pages + 1),
+        "obj per page": objects / (pages + 1),
+        "stream per page": streams / (pages + 1),
+        "stream per obj": streams / (objects + 1),
+        "JS per obj": js / (objects + 1),
+        "URI per page": links / (pages + 1),
+        "URI per obj": links / (objects + 1),
+    }
+
+
+HARDENED_INPUTS = Inputs(("pdfsize", "obj", "stream", "JS", "Javascript"), _hardened)

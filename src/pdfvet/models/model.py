@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfvet.errors import ModelError
-from pdfvet.models.inputs import PAPER_INPUTS, Inputs
+from pdfvet.models.inputs import HARDENED_INPUTS, PAPER_INPUTS, Inputs
 from pdfvet.models.trees import Matrix, Trees
 from pdfvet.report import ModelInfo, Scores
 
@@ -27,8 +27,9 @@ DESIGNS = {
     "adversarial": Design(PAPER_INPUTS, (MALICIOUS,)),
     "hierarchical": Design(PAPER_INPUTS, (MALICIOUS, EVASIVE, ROUTED)),
     "multilabel": Design(PAPER_INPUTS, (MALICIOUS, EVASIVE)),
+    "hardened": Design(HARDENED_INPUTS, (MALICIOUS, EVASIVE)),
 }
-SYSTEMS = tuple(DESIGNS)
+SYSTEMS = tuple(DESIGNS)[:4]
 DEFAULT_SYSTEM = "multilabel"
 
 
@@ -59,6 +60,8 @@ class Model:
     # The training rows in brief: class ("all", "benign", "malicious"), then column, then `rows`, `values` and `cdf`.
     reference: dict[str, Any] = field(default_factory=dict, repr=False)
     card: str = field(default="", repr=False)
+    # The labelled rows that the user trained it on, packed, so that a later `retrain` builds on them.
+    own_rows: bytes = field(default=b"", repr=False)
 
     def __post_init__(self) -> None:
         self._inputs = design_of(self.system).inputs
@@ -76,7 +79,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Native handles cannot cross to another process: it loads the text again.
-        return Model, (self.system, self.parts, self.thresholds, self.training, self.figures, self.reference, self.card)
+        return Model, tuple(getattr(self, entry.name) for entry in fields(self))
 
     @property
     def required_columns(self) -> tuple[str, ...]:

@@ -1,0 +1,72 @@
+"""What the hardened system is trained on, and what is kept from it."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pdfvet.lab import datasets
+from pdfvet.lab.examples import STRUCTURE, Examples, at, column, keys
+from pdfvet.lab.learners import Flags
+from pdfvet.models.trees import Matrix
+
+PAPER, RIT, SUSJECT, FILES = "trad2023", "rit2026", "susject", "benign files"
+# Rows measured from real benign files: the number of each file's collection, then the columns.
+BENIGN_ROWS = Path(__file__).with_name("benign-rows.csv.gz")
+_HELD_OUT_ONE_IN = 5
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: Examples
+    validation: Examples  # the paper's
+    held_out: Examples  # a fifth of RIT-PDFMal-2026's groups, and of the collections of benign files
+    provenance: list[dict[str, Any]]
+
+
+def load_corpus(data: Path | None) -> Corpus:
+    split = datasets.paper_split(data)
+    paper, validation = (
+        Examples.of(PAPER, table.rows, table.labels, table.evasive) for table in (split.train, split.validation)
+    )
+    # Evasive-PDFMal2022's rows, known by their whole sizes, are all marked evasive, even the benign ones. That mark
+    # names a source and not an attack.
+    attack = paper.malicious & (paper.evasive == 1) & (column(paper.rows, "pdfsize") % 1 > 0)
+    paper = Examples.of(PAPER, paper.rows, paper.malicious, attack, paper.group)
+    added = Examples.join([*(_distinct_rows(name, data) for name in (RIT, SUSJECT)), benign_files()])
+    kept_back = np.isin(added.source, (RIT, FILES)) & (added.group % _HELD_OUT_ONE_IN == 0)
+    train = Examples.join([paper, added[~kept_back & ~has_twin(added.rows, validation.rows)]])
+    hashes = {name: datasets.hashes(name, data) for name in (PAPER, RIT, SUSJECT)}
+    hashes[FILES] = {BENIGN_ROWS.name: hashlib.sha256(BENIGN_ROWS.read_bytes()).hexdigest()}
+    provenance = [{"name": name, "rows": int((train.source == name).sum()), "sha256": hashes[name]} for name in hashes]
+    return Corpus(train, validation, added[kept_back], provenance)
+
+
+def _distinct_rows(name: str, data: Path | None) -> Examples:
+    table = datasets.load(name, data, required=("pdfsize", "JS", "Javascript"))
+    return Examples.of(name, table.rows, table.labels).distinct()
+
+
+def benign_files() -> Examples:
+    table = np.loadtxt(BENIGN_ROWS, delimiter=",", skiprows=1)
+    return Examples.of(FILES, table[:, 1:], False, group=table[:, 0].astype(np.int64)).distinct()
+
+
+def has_twin(rows: Matrix, others: Matrix) -> Flags:
+    """Mark the rows that equal one of `others` in rounded size and structure counts.
+
+    Rows without structure counts are compared on their keywords.
+    """
+    # Sources round differently, and some count 1,024 bytes to the kilobyte.
+    sizes = [
+        rounded(column(others, "pdfsize") * unit) for unit in (1, 1.024, 1 / 1.024) for rounded in (np.floor, np.round)
+    ]
+
+    def equal_in(*names: str) -> Flags:
+        known = np.concatenate([keys(np.column_stack([size, others[:, at(*names)]])) for size in sizes])
+        return np.isin(keys(np.column_stack([column(rows, "pdfsize") // 1, rows[:, at(*names)]])), known)
+
+    on_keywords = equal_in("pages", "ObjStm", "JS", "Javascript", "OpenAction", "Acroform")
+    return np.where(np.isnan(column(rows, "obj")), on_keywords, equal_in(*STRUCTURE))

@@ -1,0 +1,101 @@
+"""From labelled rows to the weighted rows that the hardened system learns from."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from pdfvet.lab.examples import STRUCTURE, Examples, at, keys
+from pdfvet.lab.hardened.corpus import FILES, RIT
+from pdfvet.lab.hardened.layouts import complete
+from pdfvet.lab.learners import Flags
+from pdfvet.lab.stress.growth import GROWTHS, has_script
+from pdfvet.models.inputs import ESCAPED
+from pdfvet.models.trees import Matrix
+
+# Recent files are few, and they are what users scan.
+_SOURCE_WEIGHTS = {RIT: 3, FILES: 2}
+_NO_SCRIPT_WEIGHT = 2  # such malware is the harder kind, and the rarer one in these tables
+_FAMILY_ROWS = 30  # a larger family's weight grows with the root of its size
+_GROWN_WEIGHT = 0.15
+_ESCAPED_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are what the ablation kept. The other values are there for it to try."""
+
+    grown_share: float = 0.6  # simulated attacks for each distinct real row
+    layouts: bool = True
+    derived: bool = True
+    monotone: bool = False
+    attack_rounds: int = 0
+    trees: int = 300
+    lightgbm: tuple[tuple[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class Lesson:
+    rows: Matrix
+    malicious: Flags
+    evasive: Flags
+    weights: Matrix
+
+    @classmethod
+    def of_attacks(cls, rows: Matrix) -> Self:
+        yes = np.ones(len(rows), bool)
+        return cls(rows, yes, yes, np.full(len(rows), _GROWN_WEIGHT))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def draw_payloads(self, count: int, random: Generator) -> Matrix:
+        """Draw undisguised malware whose payload shows in the counts: no model can see any other under a cover."""
+        chosen = self.malicious & ~self.evasive & has_script(self.rows)
+        if not chosen.any():
+            return self.rows[:0]
+        return random.choice(self.rows[chosen], count, p=self.weights[chosen] / self.weights[chosen].sum())
+
+    @property
+    def covers(self) -> Matrix:
+        return self.rows[~self.malicious & ~has_script(self.rows)]
+
+
+def plain_lesson(examples: Examples) -> Lesson:
+    """Take the rows as they are. Evasive is malware that is marked so, or that escapes its names."""
+    escaped = np.nansum(examples.rows[:, at(*ESCAPED)], axis=1) > 0
+    evasive = examples.malicious & ((examples.evasive == 1) | escaped)
+    return Lesson(examples.rows, examples.malicious, evasive, np.ones(len(examples)))
+
+
+def real_lesson(examples: Examples, extra: Examples, recipe: Recipe) -> Lesson:
+    """Merge twins and damp large families. The `extra` rows are left as they are, so that repeating one weights it."""
+    both = Examples.join([examples, extra])
+    if recipe.layouts:
+        both = replace(both, rows=complete(both.rows, both.malicious))
+    examples, extra = both[: len(examples)], both[len(examples) :]
+    traits = at("pdfsize", "pages", *STRUCTURE, "JS", "Javascript", "OpenAction", "Acroform", "URI")
+    twins = keys(np.column_stack([examples.rows[:, traits] // 1, examples.malicious]))
+    _, first, copies = np.unique(twins, return_index=True, return_counts=True)
+    examples, weights = examples[first], 1 + np.log(copies)
+    outline = examples.rows[:, at("pdfsize", "pages", "obj", "stream", "JS", "Javascript", "OpenAction", "URI")] // 1
+    _, family = np.unique(
+        keys(np.column_stack([np.log2(1 + outline).round(), examples.malicious])), return_inverse=True
+    )
+    weights *= np.sqrt(np.minimum(1, _FAMILY_ROWS / np.bincount(family, weights)[family]))
+    for source, weight in _SOURCE_WEIGHTS.items():
+        weights[examples.source == source] *= weight
+    weights[examples.malicious & ~has_script(examples.rows)] *= _NO_SCRIPT_WEIGHT
+    return replace(plain_lesson(examples), weights=weights) + plain_lesson(extra)
+
+
+def simulate_attacks(real: Lesson, count: int, random: Generator) -> Lesson:
+    """Grow `count` payloads toward benign rows, in equal parts for each way of doing so."""
+    grown, covers = [real.rows[:0]], real.covers
+    for name, growth in GROWTHS.items():
+        share = _ESCAPED_SHARE if name == "escaping" else (1 - _ESCAPED_SHARE) / (len(GROWTHS) - 1)
+        payloads = real.draw_payloads(int(count * share), random)
+        if len(payloads) and len(covers):
+            grown.append(growth(payloads, random.choice(covers, len(payloads)), random))
+    return Lesson.of_attacks(np.concatenate(grown))

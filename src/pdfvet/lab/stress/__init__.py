@@ -1,0 +1,1 @@
+"""Attacks on detectors, to measure how well they hold."""
