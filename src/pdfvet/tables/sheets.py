@@ -154,6 +154,8 @@ def _sheet(stream: IO[bytes], name: str, is_header: HeaderTest, expected: str) -
             return sheet
     elif not head.strip():
         raise TableError(f"{name} is empty")
+    elif head.startswith(b"SQLite format"):
+        raise TableError(f"{name} is a database, not a table: give it as --db")
     elif b"\0" in head[:100] or head.startswith(b"%PDF"):
         raise TableError(f"{name} is no table: expected CSV in UTF-8 (not UTF-16), zipped CSV or Parquet")
     else:

@@ -46,7 +46,7 @@ def _write_parquet(stream: BinaryIO, batches: Iterator[pa.RecordBatch]) -> None:
 
 def known_columns(table: Table) -> list[str]:
     """The columns in which some row has a value."""
-    return [column for column, unknown in zip(COLUMNS, np.isnan(table.rows).all(axis=0), strict=True) if not unknown]
+    return [column for column, values in zip(COLUMNS, table.rows.T, strict=True) if not np.isnan(values).all()]
 
 
 def _record_batch(table: Table, columns: Sequence[str]) -> pa.RecordBatch:

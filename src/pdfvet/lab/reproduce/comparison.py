@@ -36,7 +36,7 @@ def classifier(name: str, seed: int, scaler: Any = None) -> Any:
         "naive-bayes": MultinomialNB(),
         "random-forest": RandomForestClassifier(random_state=seed),
         "adaboost": AdaBoostClassifier(random_state=seed),
-        "lightgbm": LGBMClassifier(random_state=seed, **learners.LIGHTGBM),
+        "lightgbm": LGBMClassifier(random_state=seed).set_params(**learners.LIGHTGBM),
     }[name]
 
 

@@ -69,7 +69,8 @@ class Results:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"values": {Key(*key): Value(*value) for key, value in stored["values"]}})
+        values = {Key(*key): Value(*value) for key, value in stored["values"]}
+        return cls(values, stored["curves"], stored["confusions"], stored["notes"])
 
 
 def share(count: int, total: int) -> Value:

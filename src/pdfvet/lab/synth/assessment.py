@@ -1,7 +1,7 @@
 """Check generated rows against their source: a schema, duplicates, and how close the distributions are."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ def _hashes(frame: pd.DataFrame) -> Any:
 def infer_schema(table: Table) -> pandera.DataFrameSchema:
     """Each column's type and range, whether it may be unknown, and whether it holds whole numbers."""
     frame = _frame(table.rows, known_columns(table))
-    schema: pandera.DataFrameSchema = pandera.infer_schema(frame)
+    schema = cast("pandera.DataFrameSchema", pandera.infer_schema(frame))
     whole = pandera.Check(lambda values: values % 1 == 0, name="whole number")
     for name, column in schema.columns.items():
         if (frame[name].dropna() % 1 == 0).all():

@@ -68,7 +68,7 @@ class Generator:
             frame = self._tvae.sample(count)
         pattern = frame.pop(_PATTERN).to_numpy()
         rows[:, self._varies] = frame.to_numpy()
-        rows = np.where(self._whole, rows.round(), rows.round(3)).clip(self._low, self._high) + 0.0  # no -0.0
+        rows[:] = np.where(self._whole, rows.round(), rows.round(3)).clip(self._low, self._high) + 0.0  # no -0.0
         rows[self._patterns[pattern]] = np.nan
         return rows
 
