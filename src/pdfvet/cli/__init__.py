@@ -11,10 +11,11 @@ import typer
 from pdfvet import __version__
 from pdfvet.errors import PdfvetError
 from pdfvet.render.safe import printable
+from pdfvet.report import Verdict
 
 COMMANDS = {
     "Scan": ("scan", "explain", "disarm", "serve"),
-    "Tables and models": ("features", "predict", "train", "evaluate"),
+    "Tables and models": ("features", "prepare", "predict", "train", "evaluate"),
     "Research": ("reproduce", "synthesize", "stress"),
     "Review and retrain": ("review", "drift", "retrain", "promote"),
 }
@@ -25,6 +26,10 @@ class Exit(IntEnum):
     FLAGGED = 1
     TROUBLE = 2
     INTERRUPTED = 130
+
+    @classmethod
+    def of(cls, worst: Verdict) -> "Exit":
+        return cls.FLAGGED if worst.flagged else cls.OK if worst is Verdict.CLEAN else cls.TROUBLE
 
 
 def _show_version(wanted: bool) -> None:

@@ -76,9 +76,7 @@ def _count_apart(ends: list[int], length: int) -> int:
 
 @cache
 def _any_spelling() -> re.Pattern[bytes]:
-    spellings = (
-        f"(?P<{name}>{''.join(f'(?:{letter}|#(?i:{ord(letter):x}))' for letter in name)})" for name in _NAMES
-    )
+    spellings = (f"(?P<{name}>{''.join(f'(?:{letter}|#(?i:{ord(letter):x}))' for letter in name)})" for name in _NAMES)
     return re.compile(f"/(?:{'|'.join(spellings)})\\W".encode())
 
 

@@ -4,6 +4,7 @@ import re
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _SCHEME = re.compile(r"^(?:h(tt)(ps?)|f(t)(ps?)):", re.IGNORECASE)
+_URL = re.compile(r"""(?:(?:https?|ftps?|file|smb)://|\bwww\.)[^\s"'<>]++""", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
@@ -23,3 +24,8 @@ def defang(url: str) -> str:
     """Write a URL so that no terminal or mail program turns it into a link."""
     url = _SCHEME.sub(lambda match: f"hxx{match[2]}:" if match[1] else f"fx{match[4]}:", url)
     return printable(url).replace(".", "[.]").replace("://", "[://]")
+
+
+def defang_within(text: str) -> str:
+    """Defang each URL in a line of text."""
+    return printable(_URL.sub(lambda match: defang(match[0]), text))

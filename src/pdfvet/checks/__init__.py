@@ -1,0 +1,1 @@
+"""A document to findings: a module for each kind of behaviour."""

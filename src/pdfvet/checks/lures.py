@@ -1,0 +1,141 @@
+"""Pages that exist to get a link clicked or a QR code scanned."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from pdfvet.checks import bait
+from pdfvet.checks.catalog import finding
+from pdfvet.checks.links import Link
+from pdfvet.checks.targets import TELLING
+from pdfvet.document import pictures
+from pdfvet.document.budget import LimitError
+from pdfvet.document.pagetree import find_pages
+from pdfvet.document.parts import Action, Trigger
+from pdfvet.document.qr import CodeReader
+from pdfvet.document.reader import Document
+from pdfvet.document.survey import Hotspot, Page, hotspots, survey_page
+from pdfvet.document.viewer import UnviewableError, Viewer
+from pdfvet.report import Finding, Location, Unread
+
+FIRST_PAGES = 3
+_LATER_PAGES = 5  # those with a risky link, wherever they are
+_PAGES_SEARCHED = 2000
+_THRESHOLD = 4
+_PAGE_SIZED, _BUTTON_HEIGHT, _BUTTON_WIDTH = 0.25, 0.028, 0.1  # shares of the page
+_NO_TEXT, _LITTLE_TEXT, _MUCH_TEXT = 20, 500, 1500  # characters
+_ON_SCAN = Trigger("when its QR code is scanned", automatic=False)
+
+
+@dataclass(slots=True)
+class LureResults:
+    findings: list[Finding] = field(default_factory=list)
+    codes: list[str] = field(default_factory=list)
+    code_links: list[Link] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Offer:
+    """A way that a page offers to leave the document."""
+
+    link: Link
+    points: int
+    manner: str
+
+
+def check_pages(document: Document, links: list[Link], allowed: tuple[str, ...]) -> LureResults:
+    results, store = LureResults(), document.store
+    web = {link.action.target: link for link in links if _is_candidate(link, allowed)}
+    with closing(Viewer(store)) as viewer:
+        reader = CodeReader(store, viewer)
+        try:
+            pages, is_short = _pages(document, web)
+            for page in pages:
+                try:
+                    codes = reader.read(page)
+                    coded = [Link.of(Action("QR", code, _ON_SCAN, Location())) for code in codes]
+                    results.codes += codes
+                    results.code_links += coded
+                    offers = [_Offer(link, 0, "a QR code") for link in coded if _is_candidate(link, allowed)]
+                    offers += _clickable_offers(page, web)
+                    if offers and (is_short or page.has_little_text or any(map(_stands_out, offers))):
+                        results.findings += _weigh(document, page, offers, viewer.text(page.index), is_short)
+                except UnviewableError as error:
+                    results.findings.append(finding(Unread.DAMAGED, str(error)))
+                except LimitError as error:
+                    results.findings.append(finding(Unread.LIMIT, str(error)))
+        except LimitError as error:
+            results.findings.append(finding(Unread.LIMIT, str(error)))
+    return results
+
+
+def _is_candidate(link: Link, allowed: tuple[str, ...]) -> bool:
+    return link.is_web and not link.is_reader_update and not (allowed and link.is_under(allowed))
+
+
+def _stands_out(offer: _Offer) -> bool:
+    return bool(offer.points or offer.link.risk.points or offer.link.action.kind == "QR")
+
+
+def _pages(document: Document, web: dict[str, Link]) -> tuple[list[Page], bool]:
+    """Return the pages worth a look, and whether the document is short."""
+    store = document.store
+    risky = {target for target, link in web.items() if link.risk.points >= TELLING}
+    pages, is_short = [], True
+    for entry in find_pages(store, document.catalogs, _PAGES_SEARCHED if risky else FIRST_PAGES):
+        store.budget.check_time()
+        if entry.index < FIRST_PAGES:
+            pages.append(survey_page(store, entry, with_links=bool(web)))
+        elif sum(page.index >= FIRST_PAGES for page in pages) >= _LATER_PAGES:
+            break
+        elif any(spot.url in risky for spot in hotspots(store, entry)):
+            pages.append(survey_page(store, entry, with_links=True))
+    for catalog in document.catalogs[-1:]:
+        is_short = all(store.number(tree.get("Count")) <= FIRST_PAGES for tree in store.dictionaries(catalog["Pages"]))
+    return pages, is_short
+
+
+def _clickable_offers(page: Page, web: dict[str, Link]) -> Iterator[_Offer]:
+    indirect = [link for link in web.values() if link.action.kind != "URI"][:8] if page.hotspots else []
+    for spot in page.hotspots:
+        for link in indirect if spot.url is None else filter(None, [web.get(spot.url)]):
+            yield _Offer(link, *_prominence(spot))
+    if page.index == 0:
+        yield from (
+            _Offer(link, 2, "a link that opens by itself") for link in web.values() if link.action.trigger.automatic
+        )
+
+
+def _prominence(spot: Hotspot) -> tuple[int, str]:
+    if spot.width * spot.height >= _PAGE_SIZED:
+        return 2, "a page-sized link"
+    return (1, "a button") if spot.height >= _BUTTON_HEIGHT and spot.width >= _BUTTON_WIDTH else (0, "a link")
+
+
+def _weigh(document: Document, page: Page, offers: list[_Offer], text: str, is_short: bool) -> Iterator[Finding]:
+    """Add up the points that docs/findings.md lists."""
+    text = bait.plain(text)
+    themes = bait.themes(text)
+    wording = min(len(themes) + 1, 3) - (len(text) > _MUCH_TEXT) if themes else 0
+    blurred = len(text) < _LITTLE_TEXT and any(pictures.is_blurred(document.store, image) for image in page.images[:4])
+    only_picture = len(text) < _NO_TEXT and bool(page.images)
+    # Slides and title pages are nearly empty too, so in a long document that counts only beside bait.
+    emptiness = (
+        2 if blurred or (only_picture and is_short) else int(len(text) < _LITTLE_TEXT and (is_short or wording > 0))
+    )
+    for offer in offers:
+        risk, is_code = offer.link.risk, offer.link.action.kind == "QR"
+        nudge = (
+            int(bool(themes))
+            if is_code
+            else int(not themes and offer.points > 0 and emptiness > 0 and bait.nudges(text))
+        )
+        points = emptiness + wording + nudge + offer.points + risk.points
+        if points >= _THRESHOLD and (themes or risk.points or blurred):
+            signs = [
+                "a blurred picture" if blurred else "almost no text" if emptiness else "",
+                f"bait wording ({', '.join(themes[:2])})" if themes else "",
+                offer.manner + (f" to {risk.reason}" if risk.points else ""),
+            ]
+            message = f"Page {page.index + 1} looks like a lure: {', '.join(filter(None, signs))}."
+            yield offer.link.finding("lure.qr" if is_code else "lure.link", message)

@@ -1,0 +1,79 @@
+"""Read the QR codes on a page, behind a cheap filter for what could be one."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from pdfvet.document import pictures
+from pdfvet.document.objects import ObjectStore, Stream
+from pdfvet.document.survey import Page
+from pdfvet.document.viewer import Viewer
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_SMALLEST_CODE = 21  # pixels
+_SMALLEST_SCENE = 100  # a picture that holds a code and something else
+_LARGEST_SCENE_BESIDE_TEXT = 4_000_000
+_SQUARE = 1.25
+_COMFORTABLE_SIDE = 200
+
+
+class CodeReader:
+    def __init__(self, store: ObjectStore, viewer: Viewer) -> None:
+        self._store, self._viewer = store, viewer
+        self._read: set[int] = set()  # a letterhead is on every page
+
+    def read(self, page: Page) -> list[str]:
+        store, codes, needs_rendering = self._store, [], page.may_draw_code
+        masks = [mask for image in page.images for key in ("SMask", "Mask") for mask in store.streams(image.get(key))]
+        for image in page.images + masks:
+            if id(image) not in self._read and self._could_hold_code(image, page):
+                self._read.add(id(image))
+                if (picture := pictures.grey_pixels(store, image)) is None:
+                    needs_rendering = True
+                else:
+                    codes += _decode(picture)
+        if needs_rendering or (not codes and page.has_little_text and self._has_tiles(page)):
+            self._check_sizes(page.images + masks)
+            codes += _decode(self._viewer.picture(page.index))
+        return list(dict.fromkeys(codes))
+
+    def _could_hold_code(self, image: Stream, page: Page) -> bool:
+        short, long = sorted(pictures.size(self._store, image))
+        if short >= _SMALLEST_CODE and long <= short * _SQUARE:
+            wanted = True
+        else:
+            beside_text = page.index == 0 and short * long <= _LARGEST_SCENE_BESIDE_TEXT
+            wanted = short >= _SMALLEST_SCENE and (page.has_little_text or beside_text)
+        if wanted:
+            self._check_sizes([image])
+        return wanted
+
+    def _has_tiles(self, page: Page) -> bool:
+        """A code may be cut into strips or tiles, which share a width or a height."""
+        sides = Counter(side for image in page.images for side in enumerate(pictures.size(self._store, image)))
+        return any(times > 1 for times in sides.values())
+
+    def _check_sizes(self, images: list[Stream]) -> None:
+        self._store.budget.check_time()
+        for width, height in (pictures.size(self._store, image) for image in images):
+            if width * height > self._store.budget.limits.image_pixels:
+                raise self._store.budget.exceeded("image_pixels")
+
+
+def _decode(picture: "Image") -> list[str]:
+    import zxingcpp
+    from PIL import Image, ImageOps
+
+    darkest, lightest = picture.getextrema()
+    if darkest == lightest:
+        return []
+    if (factor := _COMFORTABLE_SIDE // max(picture.size)) > 1:  # one pixel for each module is too few
+        picture = picture.resize((picture.width * factor, picture.height * factor), Image.Resampling.NEAREST)
+    small = max(picture.size) < 3 * _COMFORTABLE_SIDE
+    if small:  # its quiet zone may be the page around it
+        picture = ImageOps.expand(picture, 16, 255)
+    found = zxingcpp.read_barcodes(
+        picture, formats=zxingcpp.BarcodeFormat.QRCode, try_rotate=False, text_mode=zxingcpp.TextMode.Plain
+    )
+    return [code.text for code in found]

@@ -1,0 +1,87 @@
+"""Read a document as readers do."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pdfvet.document.budget import Budget, Gap, LimitError
+from pdfvet.document.collector import Collector
+from pdfvet.document.layout import Layout, open_layouts, truncation
+from pdfvet.document.objects import ObjectStore
+from pdfvet.document.parts import Oddity, Parts
+from pdfvet.document.sniff import header_offset
+from pdfvet.document.stored import StoredText
+from pdfvet.document.syntax import Dictionary, Ref, Value
+from pdfvet.document.unmask import unmask
+from pdfvet.report import Unread
+
+_BYTE_ORDER_MARK_AND_SPACE = b"\xef\xbb\xbf \t\r\n"
+
+
+@dataclass(slots=True)
+class Document:
+    store: ObjectStore
+    parts: Parts
+    stored: StoredText
+    catalogs: list[Dictionary]
+    starts: list[Value]  # what the trailers refer to
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return self.parts.gaps + self.store.gaps
+
+    def unmasked(self) -> bytes:
+        parts = self.parts
+        places = [part.where for part in (*parts.scripts, *parts.actions, *parts.attachments, *parts.risky_data)]
+        return unmask(self.store, self.starts, {place.object for place in places if place.object is not None})
+
+    def is_outside_objects(self, offset: int) -> bool:
+        headers = self.store.marks.ends["obj"]
+        index = bisect(headers, offset)
+        return not index or self.store.data.find(b"endobj", headers[index - 1], offset) >= 0
+
+
+def read_documents(
+    data: bytes, passwords: Sequence[str], budget: Budget, gaps: list[Gap], *, thorough: bool = False
+) -> list[Document]:
+    """Return the document: none if it is locked, and several only if its trailers disagree about encryption."""
+    documents = [_read(layout) for layout in open_layouts(data, passwords, budget, gaps, thorough)]
+    if len(documents) > 1 and any(not document.gaps for document in documents):
+        for document in documents:  # under a wrong key every stream looks damaged
+            document.store.gaps[:] = [gap for gap in document.store.gaps if gap.cause is not Unread.DAMAGED]
+    return documents
+
+
+def _read(layout: Layout) -> Document:
+    store, parts = layout.store, Parts()
+    collector, catalogs = Collector(layout, parts), []
+    _note_oddities(layout, parts)
+    try:
+        collector.collect()
+        catalogs = [found for root in collector.roots for found in store.dictionaries(root) if "Pages" in found]
+        if not catalogs:
+            lost = [item for item in store.each() if type(item.value) is dict and "Pages" in item.value]
+            catalogs = [item.value for item in lost]
+            collector.roots += [Ref(item.number) for item in lost if item.number is not None]
+        if not catalogs:
+            parts.gaps.append(Gap(Unread.DAMAGED, "The file has no document catalog."))
+        parts.gaps += filter(None, [truncation(store)])
+    except LimitError as error:
+        parts.gaps.append(Gap(Unread.LIMIT, str(error)))
+    stored = StoredText(store, collector.infos, collector.forms, parts.attachments)
+    unique = list({id(catalog): catalog for catalog in catalogs}.values())
+    return Document(store, parts, stored, unique, collector.roots + collector.infos)
+
+
+def _note_oddities(layout: Layout, parts: Parts) -> None:
+    data, offset = layout.store.data, header_offset(layout.store.data)
+    if offset is None:
+        parts.oddities.append(Oddity("displaced-header", "The file has no PDF header."))
+    elif data[:offset].strip(_BYTE_ORDER_MARK_AND_SPACE):
+        parts.oddities.append(Oddity("displaced-header", f"{offset:,} bytes come before the PDF header."))
+    if layout.escaped_names:
+        names = ", ".join(f"/{name}" for name in sorted(layout.escaped_names))
+        parts.oddities.append(Oddity("escaped-names", f"Written with #xx escapes: {names}."))
+    if layout.store.key:
+        needs = "a password" if layout.store.key.password else "no password"
+        parts.oddities.append(Oddity("encryption", f"The file is encrypted, and needs {needs} to open."))
