@@ -4,7 +4,10 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
+from pdfvet.batch.containers.kinds import ZIP, ends_in_zip, has_pdf_header, kind_of
 from pdfvet.batch.messages import Done, Interim, Ready, ScanJob, Thresholds
 from pdfvet.batch.sources import Unreadable, called_pdf, open_without_waiting
 from pdfvet.document import is_pdf
@@ -12,12 +15,17 @@ from pdfvet.pipeline import Pipeline
 from pdfvet.report import Explanation, Report, Unread
 from pdfvet.settings import MIB, Settings
 
+if TYPE_CHECKING:
+    from pdfvet.batch.containers.walk import Walk
+
+_HEAD_BYTES = 16 * MIB  # a larger file is read whole only if it is no mailbox
+
 
 class Examiner:
     def __init__(self, settings: Settings, emit: Callable[[object], None]) -> None:
         self._pipeline = Pipeline(settings)
         self._pipeline.warm()
-        self._limits, self._emit = settings.limits, emit
+        self._settings, self._limits, self._emit = settings, settings.limits, emit
         model = self._pipeline.model
         self.ready = Ready(model.info, Thresholds(model.thresholds.malicious, model.thresholds.evasive))
 
@@ -34,17 +42,32 @@ class Examiner:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise OSError("it is not a regular file")
-            if status.st_size <= self._limits.file_bytes:
+            if status.st_size <= min(_HEAD_BYTES, self._limits.file_bytes):
                 return self._examine(job, file.read())
-            head = file.read(MIB)
-        if job.named or called_pdf(job.name) or is_pdf(head):
+            head = file.read(_HEAD_BYTES)
+            file.seek(0)
+            fits = status.st_size <= self._limits.file_bytes
+            if head.startswith(b"From ") and not (fits and has_pdf_header(head)) and kind_of(head):
+                self._walk(job, status.st_size).mailbox(file)
+                return Done(container=True)
+            if fits:
+                return self._examine(job, file.read())
+        if job.named or called_pdf(job.name) or is_pdf(head) or kind_of(head):
             return Done(self._unread(job, Unreadable.too_large(job.name, self._limits, status.st_size)))
         return Done()
 
     def _examine(self, job: ScanJob, data: bytes) -> Done:
+        if (kind := kind_of(data)) or ends_in_zip(data):
+            self._walk(job, len(data)).container(data, kind or ZIP)
+            return Done(container=True)
         if job.named or called_pdf(job.name) or is_pdf(data):
             return Done(self._scan(job, job.name, data))
         return Done()
+
+    def _walk(self, job: ScanJob, size: int) -> "Walk":
+        from pdfvet.batch.containers.walk import Walk
+
+        return Walk(job, size, self._settings, self.ready.model, partial(self._scan, job), self._emit)
 
     def _scan(self, job: ScanJob, path: str, data: bytes, passwords: Sequence[str] = ()) -> Report | Explanation:
         try:

@@ -59,6 +59,13 @@ def _combine(job: ScanJob, reports: Sequence[Report], model: ModelInfo) -> Repor
     )
 
 
+def cut_short(partial: Report, failure: Report) -> Report:
+    """Add the cause that ended a scan early to what it had found by then."""
+    leading = partial if partial.verdict.flagged else failure
+    verdict = Verdict.worst([partial.verdict, failure.verdict])
+    return replace(partial, verdict=verdict, reason=leading.reason, findings=partial.findings + failure.findings)
+
+
 def identify(source: bytes | str) -> tuple[str | None, int | None]:
     """Return the hash and size of data or of a file, as far as they can be had."""
     if isinstance(source, bytes):

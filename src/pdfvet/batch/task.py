@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from pdfvet.batch.messages import CallJob, Done, Interim, Member, ScanJob, Step
-from pdfvet.batch.outcome import identify
+from pdfvet.batch.outcome import cut_short, identify
 from pdfvet.errors import PdfvetError
-from pdfvet.report import Explanation, ModelInfo, Report, Unread, Verdict
+from pdfvet.report import Explanation, ModelInfo, Report, Unread
 
 
 class Task:
@@ -54,7 +54,7 @@ class Task:
             return
         report = Report.unscannable(step.path if step else job.name, cause, reason, model)
         if self._interim:
-            report = _cut_short(self._interim, report)
+            report = cut_short(self._interim, report)
         elif not (step and step.position):
             sha256, size = identify(job.source)
             report = replace(report, sha256=sha256, size=size)
@@ -64,9 +64,3 @@ class Task:
             self._add(Explanation(report) if job.explain else report)
         else:
             self.finish(Explanation(report) if job.explain else report)
-
-
-def _cut_short(interim: Report, failure: Report) -> Report:
-    leading = interim if interim.verdict.flagged else failure
-    verdict = Verdict.worst([interim.verdict, failure.verdict])
-    return replace(interim, verdict=verdict, reason=leading.reason, findings=interim.findings + failure.findings)

@@ -40,7 +40,7 @@ def _serve() -> None:
     def emit(message: object) -> None:
         send(results, message)
         if isinstance(message, Step):
-            _set_alarm(settings.limits.seconds)
+            _set_alarm(message.seconds)
 
     gc.disable()  # imports make many objects and no garbage
     try:

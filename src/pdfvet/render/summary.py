@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pdfvet.render.words import counted
 from pdfvet.report import Verdict
 
 _REFRESH_SECONDS = 0.2
@@ -29,14 +30,10 @@ class Tally:
         return ", ".join(f"{self.verdicts[each]:,} {each}" for each in reversed(Verdict) if self.verdicts[each])
 
     def summary(self) -> str:
-        line = f"Scanned {_files(self.verdicts.total())} in {time.monotonic() - self.started:.2f} s"
+        line = f"Scanned {counted(self.verdicts.total(), 'file')} in {time.monotonic() - self.started:.2f} s"
         line += f": {self.counts()}" if self.verdicts else ""
         line += f"; {self.evasive:,} evasive." if self.evasive else "."
-        return line + (f" Skipped {_files(self.skipped)} with no PDF." if self.skipped else "")
-
-
-def _files(count: int) -> str:
-    return f"{count:,} file{'' if count == 1 else 's'}"
+        return line + (f" Skipped {counted(self.skipped, 'file')} with no PDF." if self.skipped else "")
 
 
 class ProgressBar:
