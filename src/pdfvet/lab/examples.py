@@ -100,6 +100,10 @@ class Examples:
     def from_sources(self, sources: Sequence[str]) -> Self:
         return self[np.isin(self.source, sources)]
 
+    def kept_back(self) -> Flags:
+        """Mark about a fifth of the rows, by group. They are spread over all the folds."""
+        return np.asarray(self.group % 5 == 0)
+
     def folds(self, count: int) -> NDArray[np.int64]:
         """Number each row's fold. It depends on the row's group alone."""
         return self.group % 1_000_003 % count

@@ -15,7 +15,13 @@ Flags = NDArray[np.bool_]
 
 TUNING_TREES, TUNING_DEPTHS, FOLDS = 500, (5, 7, 10), 5
 # One thread and a fixed layout give the same trees on every run.
-LIGHTGBM = {"objective": "binary", "num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
+LIGHTGBM: dict[str, Any] = {
+    "objective": "binary",
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
 
 
 class Learner(StrEnum):

@@ -1,6 +1,7 @@
 """Fit the paper's four systems, and measure any model."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from pdfvet.errors import PdfvetError
 from pdfvet.features import COLUMNS
 from pdfvet.lab import learners
+from pdfvet.lab.examples import Examples, Say, silent
 from pdfvet.lab.learners import Flags, Learner
 from pdfvet.lab.metrics import Metrics, measure
 from pdfvet.models.model import EVASIVE, MALICIOUS, ROUTED, Model, Thresholds, design_of
@@ -28,9 +30,13 @@ def fit_system(
     learner: Learner = Learner.LIGHTGBM,
     tune: bool = False,
     seed: int = 0,
-    say: Callable[[str], object] = lambda _: None,
+    settings: Mapping[str, Any] | None = None,
+    say: Say = silent,
 ) -> Model:
-    """Fit one of the paper's systems. `evasive` may be None, or NaN for some rows, where nobody has said."""
+    """Fit one of the paper's systems. `evasive` may be None, or NaN for some rows, where nobody has said.
+
+    `settings` are an earlier model's, to be used again.
+    """
     design = design_of(system)
     inputs, malicious = design.inputs.of_matrix(rows), np.asarray(malicious, bool)
     marks = np.full(len(rows), np.nan) if evasive is None else np.asarray(evasive, float)
@@ -43,10 +49,12 @@ def fit_system(
     for part in design.parts:
         chosen, labels = tasks[part]
         check_classes(labels[chosen], system, part)
-    parts, settings = {}, {}
+    parts, chosen_settings = {}, {}
     for part in design.parts:
         chosen, labels = tasks[part]
         trees, depth = PAPER_SETTINGS[system]
+        if settings:
+            learner, trees, depth = Learner(settings[part]["learner"]), settings[part]["trees"], settings[part]["depth"]
         if tune:
             say(f"Tuning the {part} model")
             tuning = learners.tune(learner, inputs[chosen], labels[chosen], seed=seed)
@@ -54,11 +62,27 @@ def fit_system(
             say(", ".join(f"F1 {f1:.2%} at depth {tried}" for tried, f1 in tuning.f1_by_depth.items()))
         say(f"Fitting the {part} model on {chosen.sum():,} rows")
         parts[part] = learners.fit(learner, inputs[chosen], labels[chosen], trees, depth, seed)
-        settings[part] = {"learner": str(learner), "trees": trees, "depth": depth, "tuned": tune}
+        chosen_settings[part] = {"learner": str(learner), "trees": trees, "depth": depth, "tuned": tune}
     used = tasks[MALICIOUS][0] if system == "baseline" else slice(None)
     thresholds = Thresholds(0.5, 0.5 if EVASIVE in parts else None)
-    training = {"seed": seed, "settings": settings}
+    training = {"seed": seed, "settings": chosen_settings}
     return Model(system, parts, thresholds, training, reference=summarise(rows[used], malicious[used]))
+
+
+def refit_system(like: Model, examples: Examples, extra: Examples) -> Model:
+    """Fit anew, with the same settings and thresholds, on `extra` rows too."""
+    if like.system == "baseline":
+        # It would otherwise pass over the very rows that it is asked to learn.
+        extra = replace(extra, evasive=np.zeros(len(extra)))
+    elif like.system == "hierarchical":
+        # Without a label, a row goes to the malware model that the evasion model will send it to.
+        routed = np.asarray(like.score(extra.rows)[1]) >= np.asarray(like.thresholds.evasive)
+        extra = replace(extra, evasive=np.where(np.isnan(extra.evasive), routed, extra.evasive))
+    both, training = Examples.join([examples, extra]), like.training
+    model = fit_system(
+        like.system, both.rows, both.malicious, both.evasive, seed=training["seed"], settings=training["settings"]
+    )
+    return replace(model, thresholds=like.thresholds, training={**model.training, "fpr": training["fpr"]})
 
 
 def check_classes(labels: Flags, system: str, part: str) -> None:
@@ -101,3 +125,11 @@ def evaluate(
             if (known := ~np.isnan(marks)).any():
                 results[name] = measure(marks[known], scores[known], threshold)
     return results
+
+
+def figures(model: Model, sets: Mapping[str, Examples]) -> dict[str, dict[str, float]]:
+    return {
+        f"{name}: {answer}": metrics.to_dict()
+        for name, examples in sets.items()
+        for answer, metrics in evaluate(model, examples.rows, examples.malicious, examples.evasive).items()
+    }

@@ -55,7 +55,7 @@ def load_manifest(folder: Path, name: str) -> Model:
     except OSError as error:
         raise ModelError(f"the model in {folder} is refused: {error.filename}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        problem = f"{error} is missing" if isinstance(error, KeyError) else error
+        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise ModelError(f"the model in {folder} is refused: {name} is damaged ({problem})") from error
 
 
@@ -116,7 +116,7 @@ def save_model(model: Model, folder: Path) -> None:
     install_model(model, folder)
 
 
-def install_model(model: Model, folder: Path) -> None:
+def install_model(model: Model, folder: Path, previous: str | None = None) -> None:
     """Make `model` the one that `folder` holds. The files of an earlier one stay, for those who are reading them."""
     folder.mkdir(parents=True, exist_ok=True)
     summary = json.dumps({"reference": model.reference, "card": model.card}).encode()
@@ -138,6 +138,7 @@ def install_model(model: Model, folder: Path) -> None:
         "files": files,
         "training": model.training,
         "figures": model.figures,
+        "previous": previous,  # the manifest to roll back to
     }
     replace_file(folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
     replace_file(folder / CARD, model.card.encode())

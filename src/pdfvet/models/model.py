@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pdfvet.errors import ModelError
 from pdfvet.models.inputs import HARDENED_INPUTS, PAPER_INPUTS, Inputs
@@ -104,6 +105,10 @@ class Model:
     def score_malicious(self, rows: Matrix) -> Matrix:
         """Return the malicious scores alone, which spares most systems half the work."""
         return self.score(rows)[0] if self._routed else self._malicious.score(self._inputs.of_matrix(rows))
+
+    def flags(self, rows: Matrix) -> NDArray[np.bool_]:
+        """Mark the rows that it calls malicious."""
+        return self.score_malicious(rows) >= self.thresholds.malicious
 
     def contributions(self, row: Sequence[float]) -> list[tuple[str, float, float]]:
         """Return each input, its value and its push toward malicious (a SHAP value), strongest first."""

@@ -11,11 +11,12 @@ from pdfvet.lab import datasets
 from pdfvet.lab.examples import STRUCTURE, Examples, at, column, keys
 from pdfvet.lab.learners import Flags
 from pdfvet.models.trees import Matrix
+from pdfvet.tables import Table
 
 PAPER, RIT, SUSJECT, FILES = "trad2023", "rit2026", "susject", "benign files"
-# Rows measured from real benign files: the number of each file's collection, then the columns.
+UNMASKED = "benign files, unmasked"
+# Rows measured from real benign files: the number of the file's collection, 1 if it was unmasked, then the columns.
 BENIGN_ROWS = Path(__file__).with_name("benign-rows.csv.gz")
-_HELD_OUT_ONE_IN = 5
 
 
 @dataclass(frozen=True)
@@ -28,30 +29,35 @@ class Corpus:
 
 def load_corpus(data: Path | None) -> Corpus:
     split = datasets.paper_split(data)
-    paper, validation = (
-        Examples.of(PAPER, table.rows, table.labels, table.evasive) for table in (split.train, split.validation)
+    paper, validation = paper_rows(split.train), paper_rows(split.validation)
+    added = Examples.join(
+        [*(distinct_rows(name, data) for name in (RIT, SUSJECT)), benign_files(), benign_files(UNMASKED)]
     )
-    # Evasive-PDFMal2022's rows, known by their whole sizes, are all marked evasive, even the benign ones. That mark
-    # names a source and not an attack.
-    attack = paper.malicious & (paper.evasive == 1) & (column(paper.rows, "pdfsize") % 1 > 0)
-    paper = Examples.of(PAPER, paper.rows, paper.malicious, attack, paper.group)
-    added = Examples.join([*(_distinct_rows(name, data) for name in (RIT, SUSJECT)), benign_files()])
-    kept_back = np.isin(added.source, (RIT, FILES)) & (added.group % _HELD_OUT_ONE_IN == 0)
+    kept_back = np.isin(added.source, (RIT, FILES, UNMASKED)) & added.kept_back()
     train = Examples.join([paper, added[~kept_back & ~has_twin(added.rows, validation.rows)]])
     hashes = {name: datasets.hashes(name, data) for name in (PAPER, RIT, SUSJECT)}
-    hashes[FILES] = {BENIGN_ROWS.name: hashlib.sha256(BENIGN_ROWS.read_bytes()).hexdigest()}
+    hashes[FILES] = hashes[UNMASKED] = {BENIGN_ROWS.name: hashlib.sha256(BENIGN_ROWS.read_bytes()).hexdigest()}
     provenance = [{"name": name, "rows": int((train.source == name).sum()), "sha256": hashes[name]} for name in hashes]
     return Corpus(train, validation, added[kept_back], provenance)
 
 
-def _distinct_rows(name: str, data: Path | None) -> Examples:
+def paper_rows(table: Table) -> Examples:
+    # Evasive-PDFMal2022's rows, known by their whole sizes, are all marked evasive, even the benign ones. That mark
+    # names a source and not an attack, so for its malware the truth is unknown.
+    unknown = (table.labels == 1) & (table.evasive == 1) & (column(table.rows, "pdfsize") % 1 == 0)
+    evasive = np.where(unknown, np.nan, (table.labels == 1) & (table.evasive == 1))
+    return Examples.of(PAPER, table.rows, table.labels, evasive)
+
+
+def distinct_rows(name: str, data: Path | None) -> Examples:
     table = datasets.load(name, data, required=("pdfsize", "JS", "Javascript"))
     return Examples.of(name, table.rows, table.labels).distinct()
 
 
-def benign_files() -> Examples:
+def benign_files(source: str = FILES) -> Examples:
     table = np.loadtxt(BENIGN_ROWS, delimiter=",", skiprows=1)
-    return Examples.of(FILES, table[:, 1:], False, group=table[:, 0].astype(np.int64)).distinct()
+    table = table[table[:, 1] == (source == UNMASKED)]
+    return Examples.of(source, table[:, 2:], False, group=table[:, 0].astype(np.int64)).distinct()
 
 
 def has_twin(rows: Matrix, others: Matrix) -> Flags:

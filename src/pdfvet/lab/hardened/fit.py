@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
+from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from pdfvet.errors import PdfvetError
@@ -32,6 +33,7 @@ _NEVER_LOWERS_THE_SCORE = ("escaped names", "Launch", "XFA", "URI", "URI per pag
 _SEARCHED_PAYLOADS, _SEARCH_QUERIES = 1500, 50
 _CALIBRATION_ATTACK_SHARE = 0.1
 _LARGE_SOURCE_ROWS = 2000  # benign rows: enough to hold that source to the stated rate on its own
+_CONFIDENCE = 0.95
 _FALSE_ALARMS_TO_COUNT = 5  # with fewer expected, the rate cannot be measured
 
 
@@ -138,7 +140,13 @@ def _threshold(benign_scores: Matrix, source: Any, fpr: float) -> float:
     """Hold all the benign rows to the rate, and each large source on its own."""
     names, counts = np.unique(source, return_counts=True)
     groups = [benign_scores, *(benign_scores[source == name] for name in names[counts >= _LARGE_SOURCE_ROWS])]
-    highest = max((threshold_at_fpr(scores, fpr) for scores in groups if len(scores)), default=0.5)
+    # The rate is a bound, so aim as far below it as a sample of this size can err.
+    limits = [
+        threshold_at_fpr(scores, binom.ppf(1 - _CONFIDENCE, len(scores), fpr) / len(scores))
+        for scores in groups
+        if len(scores)
+    ]
+    highest = max(limits, default=0.5)
     return min(float(np.ceil(highest * 1e6) / 1e6), 1.0)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pdfvet.lab.examples import STRUCTURE, Examples, at, keys
-from pdfvet.lab.hardened.corpus import FILES, RIT
+from pdfvet.lab.hardened.corpus import FILES, RIT, UNMASKED
 from pdfvet.lab.hardened.layouts import complete
 from pdfvet.lab.learners import Flags
 from pdfvet.lab.stress.growth import GROWTHS, has_script
@@ -15,8 +15,8 @@ from pdfvet.models.inputs import ESCAPED
 from pdfvet.models.trees import Matrix
 
 # Recent files are few, and they are what users scan.
-_SOURCE_WEIGHTS = {RIT: 3, FILES: 2}
-_NO_SCRIPT_WEIGHT = 2  # such malware is the harder kind, and the rarer one in these tables
+_SOURCE_WEIGHTS = {RIT: 3, FILES: 3, UNMASKED: 2}
+_NO_SCRIPT_WEIGHT = 3  # such malware is the harder kind, and the rarer one in these tables
 _FAMILY_ROWS = 30  # a larger family's weight grows with the root of its size
 _GROWN_WEIGHT = 0.15
 _ESCAPED_SHARE = 0.05

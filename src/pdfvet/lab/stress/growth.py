@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from pdfvet.lab.examples import at, column
+from pdfvet.lab.examples import Examples, at, column
 from pdfvet.lab.learners import Flags
 from pdfvet.models.inputs import ESCAPED
 from pdfvet.models.trees import Matrix
@@ -57,7 +57,7 @@ def inject(payloads: Matrix, covers: Matrix, random: Generator) -> Matrix:
 def _rewrite(rows: Matrix, random: Generator) -> Matrix:
     """Give some of the files a single revision, as a PDF library does when it saves one."""
     rewritten = (random.random(len(rows)) < 0.4) & ~(column(rows, "ObjStm") > 0)
-    rows[np.ix_(rewritten, at("xref", "trailer", "startxref"))] = 1
+    rows[np.ix_(np.flatnonzero(rewritten), at("xref", "trailer", "startxref"))] = 1
     return rows
 
 
@@ -72,6 +72,20 @@ def escape(payloads: Matrix, _covers: Matrix, _: Generator) -> Matrix:
 GROWTHS: dict[str, Growth] = {"mimicry": mimic, "drift": drift, "merge": merge, "injection": inject, "escaping": escape}
 
 
-def grow(growth: Growth, payloads: Matrix, covers: Matrix, count: int, random: Generator) -> Matrix:
-    """Disguise `count` payloads, each drawn at random with a benign cover."""
-    return growth(random.choice(payloads, count), random.choice(covers, count), random)
+def payloads_and_covers(examples: Examples) -> tuple[Matrix, Matrix]:
+    """Return the distinct, undisguised malware with a script, and the benign rows with none."""
+    examples = examples.distinct()
+    scripted = has_script(examples.rows)
+    payloads = examples.malicious & scripted & (examples.evasive != 1)
+    return examples.rows[payloads], examples.rows[~examples.malicious & ~scripted]
+
+
+def grown_sets(examples: Examples, count: int, random: Generator) -> dict[str, Matrix]:
+    """Disguise `count` of these rows' payloads in each way, with covers drawn from the same rows."""
+    payloads, covers = payloads_and_covers(examples)
+    if not (len(payloads) and len(covers)):
+        return {}
+    return {
+        name: growth(random.choice(payloads, count), random.choice(covers, count), random)
+        for name, growth in GROWTHS.items()
+    }

@@ -1,0 +1,1 @@
+"""Learn from newly labelled rows, and check that nothing got worse."""
