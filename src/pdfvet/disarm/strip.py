@@ -12,6 +12,7 @@ from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream, String
 from pikepdf.sanitize import Sanitizer
 
 from pdfvet.disarm.xfa import without_active_parts
+from pdfvet.document.syntax import decode_text
 from pdfvet.errors import PdfvetError
 
 _BANNED_ACTIONS = {
@@ -103,14 +104,14 @@ def _is_action(value: object) -> bool:
     return isinstance(value, _DICTIONARIES) and (isinstance(value.get("/S"), Name) or "/Next" in value)
 
 
-def _spellings(value: object) -> set[str]:
-    """The ways in which readers decode a link or file name."""
+def _targets(value: object) -> set[str]:
+    """The targets in a link or a file specification, as the scan reads them."""
     if isinstance(value, _DICTIONARIES):
         names = (value.get(key) for key in _FILE_NAME_KEYS)
-        return {text for name in names if isinstance(name, String) for text in _spellings(name)}
-    if not isinstance(value, String):
-        return set()
-    return {str(value), bytes(value).decode("latin-1"), bytes(value).decode(errors="replace")}
+        return {text for name in names if isinstance(name, String) for text in _targets(name)}
+    if isinstance(value, Name):
+        return {decode_text(bytes(value)[1:])}
+    return {decode_text(bytes(value))} if isinstance(value, String) else set()
 
 
 class _Stripper:
@@ -120,7 +121,7 @@ class _Stripper:
         self._flagged = {link.strip() for link in flagged_links}
         self._all = list(_dictionaries(pdf.trailer))
         uri = pdf.Root.get("/URI")
-        self._bases = _spellings(uri.get("/Base")) if isinstance(uri, _DICTIONARIES) else set()
+        self._bases = _targets(uri.get("/Base")) if isinstance(uri, _DICTIONARIES) else set()
 
     def note_what_saving_drops(self, data: bytes) -> None:
         if "/Prev" in self._pdf.trailer and not self._pdf.is_linearized:
@@ -153,6 +154,8 @@ class _Stripper:
         for action, kind in banned:
             self.removed[kind] += 1
             _delete(action, _ACTION_KEYS)
+        if banned:
+            self._all = list(_dictionaries(self._pdf.trailer))
         if any(map(self._is_unsafe, self._bases)):
             del self._pdf.Root["/URI"]
 
@@ -166,7 +169,7 @@ class _Stripper:
         if isinstance(action.get("/JS"), String) or (kind and "/JS" in action):
             return "script"
         if kind in _OUTWARD_ACTIONS or "/URI" in action:
-            targets = _spellings(action.get("/URI")) | _spellings(action.get("/F"))
+            targets = _targets(action.get("/URI")) | _targets(action.get("/F"))
             based = {base + target for base in self._bases for target in targets}
             if any(map(self._is_unsafe, targets)) or based & self._flagged:
                 return "flagged link"
@@ -206,16 +209,16 @@ class _Stripper:
             remote = [
                 key
                 for key in keys.intersection(_FILE_NAME_KEYS)
-                if isinstance(name := holder.get(key), String) and any(map(self._is_unsafe, _spellings(name)))
+                if isinstance(name := holder.get(key), String) and any(map(self._is_unsafe, _targets(name)))
             ]
             self.removed["remote file name"] += _delete(holder, remote)
-            if "/FontMatrix" in keys and not _holds_only_numbers(holder.FontMatrix):
+            if "/FontMatrix" in keys and _holds_more_than_numbers(holder.FontMatrix):
                 self.removed["non-numeric font matrix value"] += 1
                 holder.FontMatrix = Array([0.001, 0, 0, 0.001, 0, 0])
 
     def clean_xfa(self, trusted: bool) -> None:
         for form in self._all:
-            if "/XFA" not in form:
+            if not isinstance(form.get("/XFA"), (Array, Stream, String)):
                 continue
             parts = form.XFA if isinstance(form.XFA, Array) else [form.XFA]
             try:
@@ -245,8 +248,9 @@ class _Stripper:
         return signed
 
 
-def _holds_only_numbers(matrix: object) -> bool:
-    return isinstance(matrix, Array) and not any(isinstance(item, Object) for item in matrix)
+def _holds_more_than_numbers(matrix: object) -> bool:
+    # pikepdf gives numbers as Python's own types.
+    return isinstance(matrix, String) or (isinstance(matrix, Array) and any(isinstance(n, Object) for n in matrix))
 
 
 def _delete(holder: Object, keys: Collection[str]) -> bool:

@@ -10,6 +10,7 @@ from pdfvet.settings import MIB
 MAX_CONNECTIONS = 400  # for each protocol, which keeps the process under the usual 1,024 open files
 HELD_BYTES = 1024 * MIB
 _SLOWEST_BYTES_A_SECOND = 16 * 1024
+_CRUMB_BYTES = 4096
 
 
 class TooLargeError(PdfvetError):
@@ -61,23 +62,35 @@ class Admission:
             try:
                 yield upload
             finally:
-                self.held_bytes -= len(upload.data)
+                self.held_bytes -= upload.size
 
 
 class Upload:
     def __init__(self, admission: Admission, timeout: asyncio.Timeout) -> None:
-        self.data = bytearray()
+        self.size = 0
+        self._pieces: list[bytes | memoryview] = []
+        self._crumbs = bytearray()  # small pieces, which would each cost more than they hold
         self._admission = admission
         self._timeout = timeout
         self._unrewarded = 0
 
     def add(self, piece: bytes | memoryview) -> None:
-        self._admission.check(len(self.data) + len(piece), len(piece))
+        self._admission.check(self.size + len(piece), len(piece))
         self._admission.held_bytes += len(piece)
-        self.data += piece
+        self.size += len(piece)
+        if len(piece) < _CRUMB_BYTES:
+            self._crumbs += piece
+        else:
+            self._pieces += (bytes(self._crumbs), piece) if self._crumbs else (piece,)
+            self._crumbs.clear()
         self._unrewarded += len(piece)
         if self._unrewarded >= _SLOWEST_BYTES_A_SECOND:
             self._extend_deadline()
+
+    def take(self) -> bytes:
+        """Give up the whole file. Joining only here saves a copy, and copies are most of the server's work."""
+        pieces, self._pieces, self._crumbs = [*self._pieces, self._crumbs], [], bytearray()
+        return b"".join(filter(None, pieces))
 
     def _extend_deadline(self) -> None:
         """Bytes buy time, but no more can be saved up than a client had at the start."""

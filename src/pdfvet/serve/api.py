@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pdfvet import __version__
 from pdfvet.errors import PdfvetError, TableError
@@ -17,7 +18,7 @@ from pdfvet.serve import schema
 from pdfvet.serve.admission import BusyError, TooLargeError
 from pdfvet.serve.review_api import review_routes
 from pdfvet.serve.service import Service
-from pdfvet.serve.uploads import Member, json_response, pick_member, receive_file
+from pdfvet.serve.uploads import BadRequestError, Member, json_response, pick_member, receive_file
 
 # The explanation has inline styles, and inherits this policy in the page's frame.
 _POLICY = "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; "
@@ -35,6 +36,7 @@ _REFUSALS = {
     BusyError: (503, "busy"),
     TimeoutError: (408, "slow"),
     ClientDisconnect: (400, "gone"),
+    BadRequestError: (400, "request"),
     TableError: (400, "review"),
     UnknownEntryError: (404, "review"),
     ReviewError: (400, "review"),
@@ -42,7 +44,7 @@ _REFUSALS = {
 }
 
 
-def build_app(service: Service, *, token_required: bool) -> FastAPI:
+def build_app(service: Service, *, token_required: bool) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(
         title="pdfvet",
@@ -104,7 +106,20 @@ def build_app(service: Service, *, token_required: bool) -> FastAPI:
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
         document["paths"]["/health"]["get"]["security"] = []
-    return app
+
+    async def scan_first(scope: Scope, receive: Receive, send: Send) -> None:
+        """Take scans past FastAPI's routing, which costs a tenth as much as a scan."""
+        if (scope["method"], scope["path"]) != ("POST", "/v1/scan"):
+            await app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await scan(request)
+        except tuple(_REFUSALS) as error:
+            response = await refuse(request, error)
+        await response(scope, receive, send)
+
+    return scan_first
 
 
 def _asset(name: str, media_type: str) -> Callable[[Request], Awaitable[Response]]:

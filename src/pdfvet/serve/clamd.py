@@ -189,7 +189,7 @@ class _Client:
             self._listener.count_refusal("size" if too_large else "busy")
             self._send(tag + (clamd_replies.TOO_LARGE if too_large else clamd_replies.BUSY), end)
         else:
-            return bytes(upload.data)
+            return upload.take()
         del upload
         # Closing on unread bytes resets the connection, and a client that is still sending would miss the reply.
         if not self._scans:
@@ -211,7 +211,7 @@ class _Client:
                     if not owed:
                         self._unread = self._unread[position:]
                         return
-                    self._admission.check(len(upload.data) + owed)
+                    self._admission.check(upload.size + owed)
                 piece = view[position : position + owed]
                 upload.add(piece)
                 position += len(piece)

@@ -40,6 +40,8 @@ class BoundedConnection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
+        if not self.cycle.body:
+            self.cycle.body = b""  # type: ignore[assignment]  # uvicorn's bytearray would cost two copies
         super().on_body(body)
 
     def on_message_complete(self) -> None:

@@ -1,8 +1,10 @@
 """Start the listeners, and end them without dropping a scan."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import re
 import signal
 import socket
@@ -25,10 +27,11 @@ from pdfvet.serve.connection import BoundedConnection
 from pdfvet.serve.guard import Guard, is_loopback
 from pdfvet.serve.service import Service
 from pdfvet.serve.sockets import BACKLOG, address_of, tcp_listener, unix_listener
-from pdfvet.settings import Settings
+from pdfvet.settings import MIB, Settings
 
 _log = logging.getLogger(__name__)
 _SHUTDOWN_SECONDS = 300
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store")]
 
 
@@ -89,9 +92,17 @@ def serve(settings: Settings, options: Options) -> None:
         admission = Admission(settings.limits.file_bytes, options.queue, options.client_timeout)
         service = Service(scanner, admission, store, stamp)
         server = _Server(_configure(service, options))
-        gc.freeze()
+        _tune_memory()
         with asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
             runner.run(server.run_with(service, http, clamd, forward))
+
+
+def _tune_memory() -> None:
+    gc.freeze()
+    if platform.libc_ver()[0] == "glibc":  # which would otherwise fetch fresh pages from the kernel for every upload
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 8 * MIB)
+        mallopt(_M_TRIM_THRESHOLD, 64 * MIB)
 
 
 def _configure(service: Service, options: Options) -> uvicorn.Config:

@@ -3,12 +3,13 @@
 import json
 from typing import Annotated
 
-from fastapi import HTTPException, Query, Request, Response
+from fastapi import Query, Request, Response
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from pdfvet.batch.outcome import Outcome
+from pdfvet.errors import PdfvetError
 from pdfvet.serve.admission import Admission, Upload
 
 _DEFAULT_NAME = "upload"
@@ -20,6 +21,10 @@ _encode = json.JSONEncoder(check_circular=False).encode  # to ASCII, which also 
 Member = Annotated[int | None, Query(ge=0, description="For a mail or an archive: the PDF's index in `members`.")]
 
 
+class BadRequestError(PdfvetError):
+    """A request does not carry one file, or names no PDF in it."""
+
+
 def json_response(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(_encode(content), status, headers, "application/json")
 
@@ -28,11 +33,11 @@ def pick_member(outcome: Outcome, member: int | None, *, guess: bool = True) -> 
     """Return the index of the PDF that a request means. With `guess`, that is the worst one unless it says."""
     verdicts = [report.verdict for report in outcome.reports]
     if not verdicts:
-        raise HTTPException(400, "the file holds no PDF")
+        raise BadRequestError("the file holds no PDF")
     if member is None and (guess or len(verdicts) == 1):
         return verdicts.index(outcome.report.verdict)
     if member is None or member >= len(verdicts):
-        raise HTTPException(400, f"give `member` as a number from 0 to {len(verdicts) - 1}")
+        raise BadRequestError(f"give `member` as a number from 0 to {len(verdicts) - 1}")
     return member
 
 
@@ -52,7 +57,7 @@ async def receive_file(request: Request, admission: Admission) -> tuple[bytes, s
         else:
             async for piece in request.stream():
                 upload.add(piece)
-    return bytes(upload.data), (name or _DEFAULT_NAME)[:_NAME_CHARACTERS]
+    return upload.take(), (name or _DEFAULT_NAME)[:_NAME_CHARACTERS]
 
 
 class _Form:
@@ -68,7 +73,7 @@ class _Form:
     async def read(self, request: Request) -> str:
         """Feed the field `file` to the upload, and return its file name."""
         if not self._boundary:
-            raise HTTPException(400, "the multipart Content-Type names no boundary")
+            raise BadRequestError("the multipart Content-Type names no boundary")
         try:
             parser = MultipartParser(
                 self._boundary,
@@ -85,14 +90,14 @@ class _Form:
             async for piece in request.stream():
                 parser.write(piece)
                 received += len(piece)
-                if received - len(self._upload.data) > _FORM_OVERHEAD_BYTES:
-                    raise HTTPException(400, "the form holds too much beside the field `file`")
+                if received - self._upload.size > _FORM_OVERHEAD_BYTES:
+                    raise BadRequestError("the form holds too much beside the field `file`")
         except FormParserError as error:
-            raise HTTPException(400, f"the multipart body is damaged: {error}") from error
+            raise BadRequestError(f"the multipart body is damaged: {error}") from error
         if not self._ended:
-            raise HTTPException(400, "the multipart body is cut short")
+            raise BadRequestError("the multipart body is cut short")
         if self._filename is None:
-            raise HTTPException(400, "the form has no field `file`")
+            raise BadRequestError("the form has no field `file`")
         return self._filename
 
     def _end_header(self) -> None:
@@ -104,15 +109,15 @@ class _Form:
         disposition, self._disposition = self._disposition, {}
         self._parts += 1
         if self._parts > _FORM_PARTS:
-            raise HTTPException(400, f"the form has more than {_FORM_PARTS} fields")
+            raise BadRequestError(f"the form has more than {_FORM_PARTS} fields")
         self._in_file = disposition.get(b"name") == b"file"
         # One verdict must not seem to cover a second file that was never scanned.
         if self._in_file and self._filename is not None:
-            raise HTTPException(400, "the form holds several files: send one a request")
+            raise BadRequestError("the form holds several files: send one a request")
         if self._in_file:
             self._filename = disposition.get(b"filename", b"").decode(errors="replace")
         elif disposition.get(b"filename"):
-            raise HTTPException(400, "send one file a request, in the field `file`")
+            raise BadRequestError("send one file a request, in the field `file`")
 
     def _take_content(self, data: bytes, start: int, end: int) -> None:
         if self._in_file:
