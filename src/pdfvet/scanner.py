@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from pdfvet.batch.messages import CallJob, ScanJob, Thresholds
 from pdfvet.batch.outcome import Outcome
 from pdfvet.batch.pool import BATCH_SIZE, Pool
-from pdfvet.batch.sources import Finished, Source, Unreadable, job_for, jobs_for
+from pdfvet.batch.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
 from pdfvet.batch.task import Task
 from pdfvet.errors import SettingsError
 from pdfvet.report import Explanation, ModelInfo, Report
@@ -127,8 +127,8 @@ class Scanner:
             elif event and not event.reports and skipped:
                 skipped(event.path)
 
-    def run(self, jobs: Iterator[ScanJob | Unreadable | Finished]) -> Iterator[Report | Finished | None]:
-        """Yield each job's reports and then its end, in order, and None before a wait. Only so many are under way."""
+    def run(self, jobs: Iterator[ScanJob | Unreadable | Finished]) -> Iterator[Event]:
+        """Yield the events of each job, in order. Only so many jobs are under way at once."""
         news, abandoned = threading.Event(), threading.Event()
         window: deque[Task | Unreadable | Finished] = deque()
 
@@ -225,7 +225,7 @@ def _in_memory(job: object) -> bool:
     return isinstance(job, ScanJob) and isinstance(job.source, bytes)
 
 
-def _events(task: Task, news: threading.Event) -> Iterator[Report | Finished | None]:
+def _events(task: Task, news: threading.Event) -> Iterator[Event]:
     count = 0
     while True:
         done = task.done
@@ -248,12 +248,17 @@ def _close_in_owner(pool: Pool, pid: int) -> None:
         pool.close()
 
 
-_shared_scanner = lru_cache(maxsize=2)(lambda pickled: Scanner(pickle.loads(pickled)))
+_shared_scanner = lru_cache(maxsize=2)(lambda pickled, jobs: Scanner(pickle.loads(pickled), jobs=jobs))
 _sharing = threading.Lock()
+
+
+def shared_scanner(settings: Settings | None, jobs: int | None = None) -> Scanner:
+    """Return a scanner that stays warm for the next call with these settings."""
+    with _sharing:
+        return _shared_scanner(pickle.dumps(settings), jobs)
 
 
 def scan(source: Source, settings: Settings | None = None) -> Report:
     """Scan one path, bytes or binary stream. The workers stay warm for the next call."""
-    with _sharing:
-        scanner = _shared_scanner(pickle.dumps(settings))
+    scanner = shared_scanner(settings)  # held, so that it outlives its place in the cache
     return scanner.scan(source)

@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pdfvet.batch.containers.kinds import ZIP, ends_in_zip, has_pdf_header, kind_of
 from pdfvet.batch.messages import Done, Interim, Ready, ScanJob, Thresholds
 from pdfvet.batch.sources import Unreadable, called_pdf, open_without_waiting
+from pdfvet.containers.kinds import ZIP, ends_in_zip, has_pdf_header, kind_of
 from pdfvet.document import is_pdf
 from pdfvet.pipeline import Pipeline
 from pdfvet.report import Explanation, Report, Unread
 from pdfvet.settings import MIB, Settings
 
 if TYPE_CHECKING:
-    from pdfvet.batch.containers.walk import Walk
+    from pdfvet.batch.walk import Walk
 
 _HEAD_BYTES = 16 * MIB  # a larger file is read whole only if it is no mailbox
 
@@ -65,7 +65,7 @@ class Examiner:
         return Done()
 
     def _walk(self, job: ScanJob, size: int) -> "Walk":
-        from pdfvet.batch.containers.walk import Walk
+        from pdfvet.batch.walk import Walk
 
         return Walk(job, size, self._settings, self.ready.model, partial(self._scan, job), self._emit)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from pdfvet.batch.messages import ScanJob
-from pdfvet.report import Unread
+from pdfvet.report import Report, Unread
 from pdfvet.settings import Limits
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
@@ -38,6 +38,10 @@ class Finished(NamedTuple):
 
     path: str
     reports: int = 0
+
+
+# What a batch yields: an input's reports, then its end, and None before any wait.
+Event = Report | Finished | None
 
 
 def called_pdf(name: str) -> bool:

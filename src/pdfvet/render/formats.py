@@ -21,6 +21,7 @@ class Format(StrEnum):
     TEXT = "text"
     JSONL = "jsonl"
     CSV = "csv"
+    PARQUET = "parquet"  # only in a folder of results
 
 
 def report_writer(stream: TextIO, form: Format, *, colour: bool = False) -> Callable[[Report], object]:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pdfvet.batch.sources import Event
 from pdfvet.render.words import counted
-from pdfvet.report import Verdict
+from pdfvet.report import Report, Verdict
 
 _REFRESH_SECONDS = 0.2
 
@@ -20,11 +21,20 @@ class Tally:
     evasive: int = 0
     inputs: int = 0  # a container is one
     skipped: int = 0
+    resumed: int = 0
     started: float = field(default_factory=time.monotonic)
 
-    def add(self, verdict: Verdict, evasive: bool | None) -> None:
-        self.verdicts[verdict] += 1
-        self.evasive += bool(evasive)
+    def add(self, event: Event) -> None:
+        if isinstance(event, Report):
+            self.verdicts[event.verdict] += 1
+            self.evasive += bool(event.evasive)
+        elif event is not None:
+            self.inputs += 1
+            self.skipped += not event.reports
+
+    def resume(self, earlier: "Tally") -> None:
+        self.verdicts, self.evasive, self.skipped = earlier.verdicts, earlier.evasive, earlier.skipped
+        self.inputs = self.resumed = earlier.inputs
 
     def counts(self) -> str:
         return ", ".join(f"{self.verdicts[each]:,} {each}" for each in reversed(Verdict) if self.verdicts[each])
@@ -33,7 +43,8 @@ class Tally:
         line = f"Scanned {counted(self.verdicts.total(), 'file')} in {time.monotonic() - self.started:.2f} s"
         line += f": {self.counts()}" if self.verdicts else ""
         line += f"; {self.evasive:,} evasive." if self.evasive else "."
-        return line + (f" Skipped {counted(self.skipped, 'file')} with no PDF." if self.skipped else "")
+        line += f" Skipped {counted(self.skipped, 'file')} with no PDF." if self.skipped else ""
+        return line + (f" This includes {counted(self.resumed, 'input')} from earlier runs." if self.resumed else "")
 
 
 class ProgressBar:
@@ -64,7 +75,7 @@ class ProgressBar:
             yield
 
     def _count(self) -> None:
-        self._total = sum(1 for _ in self._inputs)
+        self._total = sum(1 for _ in self._inputs) or None
 
     def _refresh(self) -> None:
         if self._finished.wait(2 * _REFRESH_SECONDS):

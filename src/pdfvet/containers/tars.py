@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
 from pdfvet.report import Unread
 
 _DECOMPRESSORS: dict[int, Any] = {0x1F: gzip.open, ord("B"): bz2.open, 0xFD: lzma.open}

@@ -9,13 +9,13 @@ from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple
 
 from pdfvet.batch import messages
-from pdfvet.batch.containers import kinds, mailbox
-from pdfvet.batch.containers.kinds import Kind
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError
-from pdfvet.batch.containers.passwords import guess_passwords
 from pdfvet.batch.messages import GRACE_SECONDS, Position, ScanJob, Step
 from pdfvet.batch.outcome import cut_short
 from pdfvet.batch.sources import called_pdf
+from pdfvet.containers import kinds, mailbox
+from pdfvet.containers.kinds import Kind
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.containers.passwords import guess_passwords
 from pdfvet.document import is_pdf
 from pdfvet.report import Explanation, ModelInfo, Report, Severity, Unread
 from pdfvet.settings import MIB, Settings

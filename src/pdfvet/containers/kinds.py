@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from typing import NamedTuple
 
-from pdfvet.batch.containers.members import Opener
+from pdfvet.containers.members import Opener
 from pdfvet.document.sniff import HEADER_WINDOW, header_offset
 
 
@@ -15,7 +15,7 @@ class Kind(NamedTuple):
 
     @property
     def opener(self) -> Opener:
-        opener: Opener = getattr(import_module(f"pdfvet.batch.containers.{self.module}"), self.function)
+        opener: Opener = getattr(import_module(f"pdfvet.containers.{self.module}"), self.function)
         return opener
 
 

@@ -10,7 +10,7 @@ from functools import partial
 import pyzipper
 from pyzipper.zipfile import ZipInfo
 
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
 from pdfvet.report import Unread
 
 _ENCRYPTED = 1

@@ -11,8 +11,8 @@ from tnefparse import TNEF, properties
 from tnefparse.mapi import IMESSAGE_SIG, SZMAPI_OBJECT, decode_mapi
 from tnefparse.tnef import TNEFObject
 
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError
-from pdfvet.batch.containers.passwords import TEXT_BYTES
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.containers.passwords import TEXT_BYTES
 from pdfvet.report import Unread
 
 # [MS-OXMSG] names a stream by its property's id and type.

@@ -8,7 +8,7 @@ import py7zr
 from py7zr.exceptions import PasswordRequired, UnsupportedCompressionMethodError
 from py7zr.io import WriterFactory
 
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
 from pdfvet.report import Unread
 
 

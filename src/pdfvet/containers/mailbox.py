@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import BinaryIO
 
-from pdfvet.batch.containers.kinds import MESSAGE_BREAK
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.containers.kinds import MESSAGE_BREAK
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
 from pdfvet.report import Unread
 from pdfvet.settings import MIB
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import rars
 
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ def members(data: bytes, allowance: Allowance, keyring: Keyring) -> Iterator[Mem
         archive = rars.RarFile.from_bytes(data)
     except rars.PasswordRequired:  # the list of members is locked too
         archive = keyring.unlock(partial(_attempt, partial(rars.RarFile.from_bytes, data)))
-    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+    entries = [entry for entry in archive.infolist() if not entry.is_dir() and not _is_link(entry)]
     read = partial(_read, archive, allowance, keyring)
     # In a solid archive, reading each member alone would unpack all those before it again.
     if any(entry.is_solid for entry in entries):
@@ -26,6 +26,10 @@ def members(data: bytes, allowance: Allowance, keyring: Keyring) -> Iterator[Mem
             return
     for entry in entries:
         yield Member(entry.filename, lambda entry=entry: read([entry])[0])  # type: ignore[misc]
+
+
+def _is_link(entry: Any) -> bool:
+    return bool(entry.rar_version == "rar50_plus" and entry.file_size and not entry.compress_size)
 
 
 def _read(archive: Any, allowance: Allowance, keyring: Keyring, entries: list[Any]) -> list[bytes]:

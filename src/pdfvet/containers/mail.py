@@ -16,9 +16,9 @@ from email.utils import collapse_rfc2231_value
 from functools import partial
 from typing import NamedTuple
 
-from pdfvet.batch.containers.kinds import HEADERS_END, MAIL_START, has_pdf_header, kind_of
-from pdfvet.batch.containers.members import Allowance, Keyring, Member, UnreadError
-from pdfvet.batch.containers.passwords import TEXT_BYTES
+from pdfvet.containers.kinds import HEADERS_END, MAIL_START, has_pdf_header, kind_of
+from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.containers.passwords import TEXT_BYTES
 from pdfvet.document import is_pdf
 from pdfvet.report import Unread
 
