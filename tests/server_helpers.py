@@ -3,7 +3,6 @@
 import io
 import shutil
 import socket
-import zipfile
 from email.message import EmailMessage
 
 import pikepdf
@@ -76,14 +75,6 @@ def nasty_pdf():
     pdf.Root.OpenAction.Next = Dictionary(S=Name.JavaScript, JS=f"/* {NASTY} */ app.alert(1)")
     pdf.attachments[NASTY + ".exe"] = b"MZ" + bytes(100)
     return saved(pdf)
-
-
-def zipped(files):
-    output = io.BytesIO()
-    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return output.getvalue()
 
 
 def mail_with(*attachments):

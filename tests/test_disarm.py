@@ -15,6 +15,7 @@ from server_helpers import NASTY, clean_pdf, document, launch, link, locked_pdf,
 from pdfvet import PdfvetError, Scanner, Settings
 from pdfvet.disarm import disarm
 from pdfvet.disarm.strip import strip
+from pdfvet.lab import inert
 
 MARK = "inertmark"
 XFA = """<xdp:xdp xmlns:xdp="http://ns.adobe.com/xdp/"><template xmlns="http://www.xfa.org/schema/xfa-template/3.3/">
@@ -55,6 +56,7 @@ ACTIONS = [
     lambda pdf: Dictionary(S=Name.JavaScript, JS=pdf.make_stream(MARK.encode())),
     lambda pdf: Dictionary(JS=pdf.make_stream(MARK.encode()), S=Name.Rendition),
     lambda pdf: launch(MARK),
+    lambda pdf: Dictionary(S="Launch", F=pdf.make_indirect(Dictionary(F=f"{MARK}.exe"))),
     lambda pdf: Dictionary(S=Name.ImportData, F=MARK),
     lambda pdf: Dictionary(S=Name.GoToR, F=Dictionary(F=f"\\\\{MARK}.example\\a.pdf"), D=Array([0, Name.Fit])),
     lambda pdf: Dictionary(S=Name.URI, URI=f" JavaScript:{MARK}"),
@@ -85,6 +87,17 @@ def test_no_harmful_action_survives_wherever_it_hangs(scanner, plantings):
     assert MARK.encode() not in everything_in(result.data)
     assert result.after.verdict == "clean"
     assert pictures(result.data) == pictures(data)
+
+
+@given(
+    st.sampled_from(sorted(inert.HARMFUL.keys() - {"QR lure"})),
+    st.sampled_from(sorted(inert.WRAPPINGS)),
+    st.integers(0, 50),
+)
+def test_every_harmful_behaviour_but_a_qr_lure_is_clean_once_disarmed(scanner, behaviour, wrapping, seed):
+    result = disarm(inert.wrap(inert.build(behaviour, seed=seed), wrapping), scanner)
+    assert result.before.verdict.flagged
+    assert result.after.verdict == "clean"
 
 
 def test_payloads_go_and_are_counted(scanner):

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import httpx
 import pytest
+from container_helpers import zipped
 from load_servers import MARKER, accepts, free_port, pdfvet_server, real_clamd, running
-from server_helpers import clean_pdf, locked_pdf, mail_with, malicious_pdf, needs, suspicious_pdf, zipped
+from server_helpers import clean_pdf, locked_pdf, mail_with, malicious_pdf, needs, suspicious_pdf
 
 RECIPES = (Path(__file__).parent.parent / "docs" / "recipes.md").read_text()
 # The antivirus module alone. The one name server is a closed port on loopback.

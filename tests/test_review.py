@@ -14,9 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from container_helpers import zipped
 from hypothesis import given
 from hypothesis import strategies as st
-from server_helpers import NASTY, clean_pdf, malicious_pdf, nasty_pdf, suspicious_pdf, zipped
+from server_helpers import NASTY, clean_pdf, malicious_pdf, nasty_pdf, suspicious_pdf
 
 from pdfvet import Finding, Indicators, PdfvetError, Report, Scores, Severity, Verdict
 from pdfvet.features import COLUMNS

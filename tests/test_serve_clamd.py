@@ -7,6 +7,7 @@ import time
 
 import clamd
 import pytest
+from container_helpers import zipped
 from hypothesis import given
 from hypothesis import strategies as st
 from load_servers import MARKER, pdfvet_server, real_clamd
@@ -23,7 +24,6 @@ from server_helpers import (
     read_all,
     suspicious_pdf,
     talk,
-    zipped,
 )
 
 LIMIT = 1_000_000

@@ -1,3 +1,4 @@
+import asyncio
 import hashlib
 import json
 import os
@@ -10,6 +11,7 @@ from contextlib import ExitStack, suppress
 import httpx
 import psutil
 import pytest
+from container_helpers import zipped
 from hypothesis import given
 from hypothesis import strategies as st
 from load_servers import accepts, pdfvet_server
@@ -26,13 +28,15 @@ from server_helpers import (
     read_all,
     suspicious_pdf,
     talk,
-    zipped,
 )
+from starlette.responses import PlainTextResponse
 
 from pdfvet.models import load_model
 from pdfvet.models.folder import SHIPPED, install_model
 from pdfvet.review.store import ReviewStore
 from pdfvet.serve.admission import MAX_CONNECTIONS
+from pdfvet.serve.guard import Guard
+from pdfvet.serve.metrics import Metrics
 
 LIMIT = 4_000_000
 FORM = {"Content-Type": "multipart/form-data; boundary=B"}
@@ -141,6 +145,16 @@ def test_the_size_limit_holds_however_the_body_comes(http, server):
     assert talk(server.port, head(10**12, "Connection: close\r\n")).startswith(b"HTTP/1.1 413")
 
 
+def test_a_client_that_closes_after_one_request_still_hears_a_refusal(server):
+    assert talk(server.port, head(5 * LIMIT, "Connection: close\r\n") + bytes(5 * LIMIT)).startswith(b"HTTP/1.1 413")
+
+
+def test_an_offer_of_http_2_does_not_lose_the_body(server):
+    data = malicious_pdf()
+    answer = talk(server.port, head(len(data), "Connection: Upgrade, close\r\nUpgrade: h2c\r\n") + data)
+    assert json.loads(answer.partition(b"\r\n\r\n")[2])["verdict"] == "malicious"
+
+
 def test_a_long_head_is_refused(server):
     with connect(server.port) as client, suppress(ConnectionError):
         client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nX: " + b"x" * 100_000)
@@ -184,6 +198,15 @@ def test_no_upload_touches_the_disk(http, server, scratch):
 def test_host_and_origin_are_checked(http, headers, status):
     assert http.post("/v1/scan", content=b"x", headers=headers).status_code == status
     assert http.get("/metrics", headers=headers).status_code == status
+
+
+@pytest.mark.parametrize(("host", "status"), [("192.0.2.1:8000", 200), ("pdfvet", 200), ("rebound.example", 403)])
+def test_off_loopback_any_address_is_a_host_but_not_any_name(host, status):
+    guard = Guard(PlainTextResponse("in"), Metrics(int), "0.0.0.0", ["pdfvet"], "sesame")  # no socket is opened
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(guard), base_url="http://localhost")
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have left a loop running in this thread
+        request = client.get("/metrics", headers={"Host": host, "Authorization": "Bearer sesame"})
+        assert pool.submit(asyncio.run, request).result().status_code == status
 
 
 def test_the_token_guards_all_but_the_page_and_the_health_check(strict):
@@ -249,6 +272,15 @@ def test_slow_clients_are_cut_off(strict):
             trickling.sendall(b"x")
             time.sleep(0.05)
     assert talk(strict.clamd_port, b"zINSTREAM\0\0\0\0\5a") == b"COMMAND READ TIMED OUT\n"
+
+
+def test_a_client_that_takes_no_answers_is_cut_off(strict):
+    with connect(strict.port) as deaf:
+        deaf.sendall(b"GET /page.js HTTP/1.1\r\nHost: localhost\r\n\r\n" * 1500)
+        port = deaf.getsockname()[1]
+        held = psutil.Process(strict.process.pid).net_connections
+        deaf.recv(1)
+        strict.wait_until(lambda: not any(each.raddr and each.raddr.port == port for each in held()), seconds=10)
 
 
 def test_a_steady_upload_may_outlast_the_timeout(strict):

@@ -4,9 +4,10 @@ import hashlib
 import shutil
 
 import pytest
+from container_helpers import zipped
 from load_servers import pdfvet_server
 from playwright.sync_api import expect, sync_playwright
-from server_helpers import NASTY, clean_pdf, locked_pdf, malicious_pdf, nasty_pdf, needs, suspicious_pdf, zipped
+from server_helpers import NASTY, clean_pdf, locked_pdf, malicious_pdf, nasty_pdf, needs, suspicious_pdf
 
 from pdfvet.review.store import Label, ReviewStore
 

@@ -14,7 +14,7 @@ from pdfvet.errors import PdfvetError
 from pdfvet.render.formats import text_line
 from pdfvet.render.safe import printable
 from pdfvet.render.words import counted
-from pdfvet.report import Severity, Verdict
+from pdfvet.report import Severity
 
 if TYPE_CHECKING:
     from pdfvet.disarm import Disarmed
@@ -71,8 +71,7 @@ def command(
         print(json.dumps({"removed": result.removed, "signature_lost": result.signature_lost, **reports}))
     else:
         print(*_lines(result), sep="\n")
-    verdict = result.after.verdict
-    raise typer.Exit(Exit.FLAGGED if verdict.flagged else Exit.OK if verdict is Verdict.CLEAN else Exit.TROUBLE)
+    raise typer.Exit(Exit.of(result.after.verdict))
 
 
 def _check_output(source: Path, output: Path, force: bool) -> None:

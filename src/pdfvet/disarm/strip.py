@@ -8,8 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import pikepdf
-from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream, String
-from pikepdf.sanitize import Sanitizer
+from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream, String, sanitize
 
 from pdfvet.disarm.xfa import without_active_parts
 from pdfvet.document.syntax import decode_text
@@ -29,6 +28,10 @@ _FILE_NAME_KEYS = ("/F", "/UF", "/DOS", "/Unix", "/Mac")
 _MEDIA_KEYS = ("/RichMediaContent", "/RichMediaSettings", "/3DD")
 # Removed whatever the scan said, which the user's settings or a limit may have cut short.
 _NEVER_SAFE = re.compile(r"[\0- ]*(?:[\\/]{2}|(?:file|smb):[\\/]{2}(?!/[^/\\])|(?:javascript|vbscript|data):)", re.I)
+_MAY_NEST = re.compile(rb" R\b|<<")
+_WATCHED_KEYS = frozenset((*_ACTION_KEYS, *_CLICK_SLOTS, *_FILE_NAME_KEYS, *_MEDIA_KEYS)).union(
+    ("/OpenAction", "/AA", "/XFA", "/EF", "/FontMatrix", "/Movie", "/Sound", "/V", "/ByteRange", "/SigFlags")
+)
 _DICTIONARIES = (Dictionary, Stream)
 
 
@@ -53,7 +56,7 @@ def strip(data: bytes, passwords: Sequence[str], flagged_links: Collection[str],
             stripper.clean_xfa(trust_xfa)  # first, because its parts are often typed as embedded files
             stripper.remove_payloads()
             signed = stripper.remove_signatures()
-            Sanitizer().remove_javascript().remove_attachments().remove_multimedia().remove_collection().apply(pdf)
+            stripper.unlink_emptied()
             output = io.BytesIO()
             with warnings.catch_warnings(action="ignore"):  # about the input's own oddities
                 pdf.save(output, encryption=pdf.is_encrypted, fix_metadata_version=False)
@@ -75,9 +78,8 @@ def _open(data: bytes, passwords: Sequence[str]) -> Pdf:
     raise DisarmError("it needs a password: give it with --password")
 
 
-def _dictionaries(start: Object) -> Iterator[Object]:
+def _dictionaries(start: Object, seen: set[tuple[int, int]]) -> Iterator[Object]:
     """Every dictionary that can be reached. Readers find actions in more places than the standard lists."""
-    seen = set()
     stack = [start]
     while stack:
         node = stack.pop()
@@ -87,21 +89,24 @@ def _dictionaries(start: Object) -> Iterator[Object]:
             seen.add(node.objgen)
         if not isinstance(node, Array):
             yield node
-        children = (
-            node if isinstance(node, Array) else (node.stream_dict if isinstance(node, Stream) else node).values()
-        )
-        stack += (child for child in children if isinstance(child, (Array, Dictionary, Stream)))
+        # Most hold only numbers and names, which their text shows sooner than a look at each item.
+        holder = node.stream_dict if isinstance(node, Stream) else node
+        if _MAY_NEST.search(holder.unparse(resolved=True), 1):
+            children = holder if isinstance(holder, Array) else holder.values()
+            stack += (child for child in children if isinstance(child, (Array, Dictionary, Stream)))
 
 
 def _name(holder: Object, key: str) -> str:
     value = holder.get(key)
-    return value.unparse().decode("latin-1") if isinstance(value, Name) else ""
+    if isinstance(value, String):  # which some readers take for a name
+        return "/" + decode_text(bytes(value))
+    return bytes(value).decode("latin-1") if isinstance(value, Name) else ""
 
 
 def _is_action(value: object) -> bool:
     if isinstance(value, Array):
         return any(isinstance(item, Array) or _is_action(item) for item in value)
-    return isinstance(value, _DICTIONARIES) and (isinstance(value.get("/S"), Name) or "/Next" in value)
+    return isinstance(value, _DICTIONARIES) and bool(_name(value, "/S") or value.keys() & {"/Next", "/JS", "/URI"})
 
 
 def _targets(value: object) -> set[str]:
@@ -119,7 +124,12 @@ class _Stripper:
         self.removed: Counter[str] = Counter()
         self._pdf = pdf
         self._flagged = {link.strip() for link in flagged_links}
-        self._all = list(_dictionaries(pdf.trailer))
+        self._reached: set[tuple[int, int]] = set()
+        self._all = [
+            holder
+            for holder in _dictionaries(pdf.trailer, self._reached)
+            if isinstance(holder, Stream) or not _WATCHED_KEYS.isdisjoint(holder.keys())
+        ]
         uri = pdf.Root.get("/URI")
         self._bases = _targets(uri.get("/Base")) if isinstance(uri, _DICTIONARIES) else set()
 
@@ -130,10 +140,9 @@ class _Stripper:
         self.removed["leading byte"] = max(0, data.find(b"%PDF-"))
         if (end := data.rfind(b"%%EOF")) >= 0:
             self.removed["trailing byte"] = len(data[end + len(b"%%EOF") :].strip(b"\0\t\n\f\r "))
-        reached = {holder.objgen for holder in self._all}
         self.removed["unreferenced object"] = sum(
             isinstance(item, _DICTIONARIES)
-            and item.objgen not in reached
+            and item.objgen not in self._reached
             and _name(item, "/Type") not in ("/ObjStm", "/XRef")
             for item in self._pdf.objects
             if not self._pdf.is_linearized  # whose own tables are referred to by nothing
@@ -153,9 +162,10 @@ class _Stripper:
         # Emptying the actions themselves also covers any place that was not thought of above.
         for action, kind in banned:
             self.removed[kind] += 1
+            for parameters in map(action.get, ("/Win", "/F")):
+                if isinstance(parameters, Dictionary):
+                    _delete(parameters, _FILE_NAME_KEYS)
             _delete(action, _ACTION_KEYS)
-        if banned:
-            self._all = list(_dictionaries(self._pdf.trailer))
         if any(map(self._is_unsafe, self._bases)):
             del self._pdf.Root["/URI"]
 
@@ -198,9 +208,9 @@ class _Stripper:
             if isinstance(files := holder.get("/EF"), _DICTIONARIES):
                 # Emptied, not only unlinked: a second, unusual reference would keep the file in the copy.
                 streams = [file for key in _FILE_NAME_KEYS if isinstance(file := files.get(key), Stream)]
-                self.removed["attachment"] += bool(streams)
                 for stream in streams:
                     stream.write(b"")
+                self.removed["attachment"] += bool(streams)
             if isinstance(holder, Stream) and _name(holder, "/Type") == "/EmbeddedFile":
                 holder.write(b"")
             if not keys.isdisjoint(_MEDIA_KEYS) or _name(holder, "/Subtype") in ("/Movie", "/Sound"):
@@ -231,6 +241,16 @@ class _Stripper:
             else:
                 self.removed["XFA form"] += _delete(form, ["/XFA"])
                 _delete(self._pdf.Root, ["/NeedsRendering"])
+
+    def unlink_emptied(self) -> None:
+        """Drop the lists and icons' links that lead to what was emptied. Each of pikepdf's steps is a slow walk."""
+        if isinstance(names := self._pdf.Root.get("/Names"), _DICTIONARIES):
+            _delete(names, ["/JavaScript", "/EmbeddedFiles", "/Renditions"])
+        sanitize.remove_collection(self._pdf)
+        if self.removed["attachment"]:
+            sanitize.remove_attachments(self._pdf)
+        if self.removed["media object"] or self.removed["media action"]:
+            sanitize.remove_multimedia(self._pdf)
 
     def remove_signatures(self) -> bool:
         """No signature outlasts a rewrite. One left in place would make readers warn of tampering."""

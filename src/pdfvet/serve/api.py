@@ -16,6 +16,7 @@ from pdfvet.errors import PdfvetError, TableError
 from pdfvet.review.database import ReviewError, UnknownEntryError
 from pdfvet.serve import schema
 from pdfvet.serve.admission import BusyError, TooLargeError
+from pdfvet.serve.refusal import Refusal
 from pdfvet.serve.review_api import review_routes
 from pdfvet.serve.service import Service
 from pdfvet.serve.uploads import BadRequestError, Member, json_response, pick_member, receive_file
@@ -79,6 +80,7 @@ def build_app(service: Service, *, token_required: bool) -> ASGIApp:
             page = await asyncio.to_thread(render, outcome.explanations[pick_member(outcome, member)])
         return HTMLResponse(page.encode(errors="backslashreplace"), headers=_EXPLANATION_HEADERS)
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> schema.Health:
         """Answer while the server takes requests, and name its model."""
@@ -92,8 +94,7 @@ def build_app(service: Service, *, token_required: bool) -> ASGIApp:
     async def refuse(_: Request, error: Exception) -> Response:
         status, cause = next(refusal for kind, refusal in _REFUSALS.items() if isinstance(error, kind))
         service.metrics.refusals.labels("http", cause).inc()
-        headers = {503: {"Retry-After": "1"}, 408: {"Connection": "close"}}.get(status)
-        return json_response({"detail": str(error) or "the upload stalled"}, status, headers)
+        return Refusal(status, str(error) or "the upload stalled")
 
     for kind in _REFUSALS:
         app.add_exception_handler(kind, refuse)

@@ -98,7 +98,7 @@ class _Client:
 
     async def serve(self) -> None:
         try:
-            with suppress(EOFError, ConnectionError):
+            with suppress(EOFError, OSError):
                 await self._converse()
             if self._scans:
                 await asyncio.wait(self._scans)
@@ -147,6 +147,7 @@ class _Client:
                 scan.add_done_callback(self._scans.discard)
             else:
                 self._send(tag + _ANSWERS[command], end)
+                await asyncio.sleep(0)  # a flood of these must not hold up other clients
             if len(self._scans) >= min(_SCANS_A_SESSION, self._admission.queue_length):
                 await asyncio.wait(self._scans, return_when=asyncio.FIRST_COMPLETED)
             if self._writer.transport.get_write_buffer_size():
@@ -192,7 +193,7 @@ class _Client:
             return upload.take()
         del upload
         # Closing on unread bytes resets the connection, and a client that is still sending would miss the reply.
-        if not self._scans:
+        if not (self._scans or self._writer.is_closing()):
             self._writer.write_eof()
         with suppress(TimeoutError):
             async with asyncio.timeout(_LINGER_SECONDS):

@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import re
+import socket
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from pdfvet.errors import SettingsError
 from pdfvet.serve import clamd_replies
@@ -12,6 +14,7 @@ from pdfvet.serve import clamd_replies
 _log = logging.getLogger(__name__)
 _SECONDS = 150  # clamd gives up on a scan after 120
 _CHUNK_BYTES = 256 * 1024
+_REPLY_BYTES = 4096
 _REPLY = re.compile(rb"stream: OK|stream: [ -~]+ FOUND|[ -~]+ ERROR")
 
 
@@ -49,50 +52,42 @@ class Forward:
         return reply if _REPLY.fullmatch(reply) else clamd_replies.NO_CLAMD
 
     async def _ask(self, pieces: Iterable[bytes], seconds: float) -> bytes:
+        # A bare socket, because a transport would lose a reply that comes early, as the size-limit one does.
         loop = asyncio.get_running_loop()
         async with asyncio.timeout(seconds):
-            if self._path:
-                transport, exchange = await loop.create_unix_connection(_Exchange, self._path)
-            else:
-                transport, exchange = await loop.create_connection(_Exchange, self._host, self._port)
-            try:
-                for piece in pieces:
-                    if transport.is_closing() or exchange.reply.done():
+            with await self._connect() as connection:
+                with suppress(ConnectionError):
+                    for piece in pieces:
+                        await loop.sock_sendall(connection, piece)
+                reply = b""
+                while b"\0" not in reply and len(reply) < _REPLY_BYTES:
+                    if not (received := await loop.sock_recv(connection, _REPLY_BYTES)):
                         break
-                    transport.write(piece)
-                    await exchange.writable.wait()
-                return await exchange.reply
-            finally:
-                transport.abort()
+                    reply += received
+        return reply.partition(b"\0")[0].strip()
+
+    async def _connect(self) -> socket.socket:
+        loop = asyncio.get_running_loop()
+        if self._path:
+            return await _connected(socket.AF_UNIX, self._path)
+        *first, last = await loop.getaddrinfo(self._host, self._port, type=socket.SOCK_STREAM)
+        for family, *_, address in first:
+            with suppress(OSError):
+                return await _connected(family, address)
+        return await _connected(last[0], last[-1])
 
 
-class _Exchange(asyncio.Protocol):
-    """Keeps a reply that comes before the request is whole, as the size-limit one does. A stream would lose it."""
-
-    def __init__(self) -> None:
-        self.reply: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
-        self.writable = asyncio.Event()
-        self.writable.set()
-        self._received = b""
-
-    def data_received(self, data: bytes) -> None:
-        self._received += data
-        if b"\0" in data or len(self._received) > 4096:
-            self.connection_lost(None)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.writable.set()
-        with suppress(asyncio.InvalidStateError):
-            if self._received:
-                self.reply.set_result(self._received.partition(b"\0")[0].strip())
-            else:
-                self.reply.set_exception(ConnectionError("it closed the connection; is its StreamMaxLength too low?"))
-
-    def pause_writing(self) -> None:
-        self.writable.clear()
-
-    def resume_writing(self) -> None:
-        self.writable.set()
+async def _connected(family: socket.AddressFamily, address: Any) -> socket.socket:
+    connection = socket.socket(family)
+    try:
+        connection.setblocking(False)
+        if not isinstance(address, str):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        await asyncio.get_running_loop().sock_connect(connection, address)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def _instream(data: bytes) -> Iterator[bytes]:

@@ -1,12 +1,16 @@
 """An HTTP connection with the bounds that uvicorn lacks: on a request's head, and on clients that idle."""
 
 import asyncio
+import re
+from collections import deque
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from pdfvet.serve.admission import MAX_CONNECTIONS
 
 _HEAD_BYTES = 64 * 1024
+# Java and `curl --http2` offer HTTP/2 in this way, and the parser would then skip the body.
+_UPGRADE = re.compile(rb"\r\n[Uu]pgrade: *h2c(?=\r\n)")
 _FULL = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
 
 
@@ -15,10 +19,13 @@ class BoundedConnection(HttpToolsProtocol):
 
     _head_bytes = 0  # read since the last piece of a body, so that trailers count too
     _idle_since: float | None = None  # None while a request is in hand
+    _blocked_since: float | None = None  # while the client takes nothing of what is sent
+    _in_body = False
     _watch: asyncio.TimerHandle
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._unanswered: deque[RequestResponseCycle] = deque()
         self._idle_since = self.loop.time()
         self._check_idle()
         if len(self.connections) > MAX_CONNECTIONS:
@@ -26,17 +33,24 @@ class BoundedConnection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._watch.cancel()
+        for cycle in self._unanswered:  # uvicorn tells only the last of pipelined requests
+            cycle.disconnected = True
+            cycle.message_event.set()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
+        if not self._in_body and (offer := _UPGRADE.search(data, 0, data.find(b"\r\n\r\n") + 2)):
+            data = data[: offer.start()] + data[offer.end() :]
         super().data_received(data)
         if self._head_bytes > _HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's head is too long.")
 
     def on_headers_complete(self) -> None:
-        self._head_bytes, self._idle_since = 0, None
+        self._head_bytes, self._in_body = 0, True
+        self._idle_since = None
         super().on_headers_complete()
+        self._unanswered.append(self.cycle)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -45,15 +59,25 @@ class BoundedConnection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._head_bytes = 0
+        self._head_bytes, self._in_body = 0, False
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
-        self._idle_since = self.loop.time()
+        self._unanswered.popleft()
+        self._idle_since = None if self._unanswered and not self.transport.is_closing() else self.loop.time()
         super().on_response_complete()
 
+    def pause_writing(self) -> None:
+        self._blocked_since = self.loop.time()
+        super().pause_writing()
+
+    def resume_writing(self) -> None:
+        self._blocked_since = None
+        super().resume_writing()
+
     def _check_idle(self) -> None:
-        idle = 0 if self._idle_since is None else self.loop.time() - self._idle_since
+        now = self.loop.time()
+        idle = now - (self._blocked_since or self._idle_since or now)
         self._watch = self.loop.call_later(max(0.1, self.timeout_keep_alive - idle), self._check_idle)
         if idle >= self.timeout_keep_alive:
             self.transport.abort()

@@ -6,11 +6,11 @@ import re
 import socket
 from collections.abc import Collection
 
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pdfvet.serve.api import OPEN_PATHS
 from pdfvet.serve.metrics import Metrics
+from pdfvet.serve.refusal import Refusal
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 
@@ -37,7 +37,7 @@ class Guard:
         if refusal := self._refusal(scope):
             status, cause, detail = refusal
             self._metrics.refusals.labels("http", cause).inc()
-            app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+            app = Refusal(status, detail)
         await app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> tuple[int, str, str] | None:

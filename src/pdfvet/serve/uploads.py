@@ -25,8 +25,8 @@ class BadRequestError(PdfvetError):
     """A request does not carry one file, or names no PDF in it."""
 
 
-def json_response(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(_encode(content), status, headers, "application/json")
+def json_response(content: object) -> Response:
+    return Response(_encode(content), media_type="application/json")
 
 
 def pick_member(outcome: Outcome, member: int | None, *, guess: bool = True) -> int:
