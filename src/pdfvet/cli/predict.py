@@ -11,18 +11,24 @@ from pdfvet.cli.options import Model, System
 from pdfvet.render.safe import printable
 
 _MAX_NAMED_ROWS = 20
+_MAX_THREADS = 16  # one reader cannot feed more
 
 
 def command(
     table: Annotated[Path, typer.Argument(help="CSV, zipped CSV or Parquet, in a known layout; - is standard input.")],
     system: System = None,
     model: Model = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads that score.", show_default="all cores"),
+    ] = None,
 ) -> None:
     """Score a table of features, and print CSV with a row for each input row.
 
     A row that cannot be read comes out empty and is named on standard error. The exit code is then 2.
     """
     from pdfvet.models import load_model
+    from pdfvet.scanner import usable_cores
     from pdfvet.tables import stream_table
     from pdfvet.tables.predictions import predictions
     from pdfvet.tables.writer import write_csv
@@ -30,13 +36,16 @@ def command(
     loaded = load_model(system, model)
     notes: set[str] = set()
     rows = unscored = 0
-    for index, batch in enumerate(stream_table(table, required=loaded.required_columns)):
+    batches = stream_table(table, required=loaded.required_columns)
+    for index, (batch, answers) in enumerate(predictions(loaded, batches, jobs or min(usable_cores(), _MAX_THREADS))):
         named = [batch.problems[at] for at in sorted(batch.problems)[: max(_MAX_NAMED_ROWS - unscored, 0)]]
         for line in (*(note for note in batch.notes if note not in notes), *named):
             print("pdfvet:", printable(str(line)), file=sys.stderr)
         notes.update(batch.notes)
         rows, unscored = rows + len(batch.rows), unscored + len(batch.problems)
-        write_csv(sys.stdout.buffer, predictions(loaded, batch), header=not index)
+        write_csv(sys.stdout.buffer, answers, header=not index)
     if unscored:
-        print(f"pdfvet: {unscored:,} of {rows:,} rows could not be scored, and are empty above", file=sys.stderr)
+        print(
+            f"pdfvet: {unscored:,} of {rows:,} rows could not be scored, and are empty in the output", file=sys.stderr
+        )
         raise typer.Exit(Exit.TROUBLE)

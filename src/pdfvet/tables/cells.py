@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
@@ -24,7 +25,7 @@ _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}([,' \xa0\u202f\u2019]\d{3})+(\.\d+)?"),
     ",": re.compile(r"[1-9]\d{0,2}([.' \xa0\u202f\u2019]\d{3})+(,\d+)?"),
 }
-_LAST_MARK = re.compile(r"\d[\d.,]*?([.,])\d+")
+_LAST_MARK = re.compile(r"\d[\d.,' \xa0\u202f\u2019]*?([.,])\d+")
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -38,11 +39,14 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def parse_number(text: str, decimal: str | None = ".") -> float:
-    """A size or count; NaN for an empty cell. Raises ValueError with the cause."""
+def parse_number(text: str, decimal: str | None = ".", *, whole: bool = True) -> float:
+    """A size or count; NaN for an empty cell. Raises ValueError with the cause.
+
+    Where the `decimal` mark is unknown, `1.234` is taken as it stands only in a column that is not `whole`.
+    """
     if text.casefold() in _UNKNOWN:
         return math.nan
-    if decimal is None and "," in text and _EITHER_MARK.fullmatch(text):
+    if decimal is None and (whole or "," in text) and _EITHER_MARK.fullmatch(text):
         raise ValueError("is ambiguous: write numbers with a decimal point and no thousands separator")
     if _GROUPED[decimal or "."].fullmatch(text):
         text = re.sub(rf"[^\d{decimal or '.'}]", "", text)
@@ -92,14 +96,15 @@ def parse_cells(column: pa.Array, parse: Callable[[str], float]) -> tuple[Values
     return values[codes], {int(index): causes[codes[index]] for index in faulty}
 
 
-def numbers(column: pa.Array, decimal: str | None = ".") -> tuple[Values, Faults]:
+def numbers(column: pa.Array, decimal: str | None = ".", *, whole: bool = True) -> tuple[Values, Faults]:
     """A column of sizes or counts, NaN where empty."""
-    if decimal != ",":
+    points_unclear = decimal is None and whole and pc.any(pc.match_substring(column, ".")).as_py()
+    if decimal != "," and not points_unclear:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             values: Values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
             if not ((values < 0) | np.isinf(values)).any():
                 return values, {}
-    return parse_cells(column, lambda text: parse_number(text, decimal))
+    return parse_cells(column, lambda text: parse_number(text, decimal, whole=whole))
 
 
 def labels(column: pa.Array, kind: str) -> tuple[Values, Faults]:

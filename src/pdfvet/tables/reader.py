@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pdfvet.errors import TableError
 from pdfvet.features.columns import COLUMNS, PAPER_COLUMNS
 from pdfvet.tables import cells
-from pdfvet.tables.layouts import LABEL_COLUMNS, Layout, closest_layout, is_feature_header, parse_pdfid_count
+from pdfvet.tables.layouts import LABEL_COLUMNS, PAPER, Layout, closest_layout, is_feature_header, parse_pdfid_count
 from pdfvet.tables.sheets import Block, Sheet, column_key, read_sheets
 
 Matrix = NDArray[np.float64]
@@ -208,7 +208,7 @@ class _Mapper:
         source, decimal = block.cells.column(position), self.sheet.decimal
         if self.layout.pdfid_cells:
             return cells.parse_cells(source, partial(parse_pdfid_count, column=column, decimal=decimal))
-        return cells.numbers(source, decimal)
+        return cells.numbers(source, decimal, whole=self.layout is not PAPER or column != "pdfsize")
 
 
 def _missing_columns(sheet: Sheet, layout: Layout, missing: list[str]) -> str:

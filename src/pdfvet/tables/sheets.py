@@ -1,6 +1,9 @@
 """Files to named columns of cells: CSV, zipped CSV and Parquet, as people save them. Knows no layout."""
 
+import codecs
 import csv
+import io
+import lzma
 import re
 import shutil
 import sys
@@ -31,7 +34,17 @@ _PARQUET_ROWS = 1 << 14
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 _RIT_PASSWORD = b"pdfmal"  # published with RIT-PDFMal-2026
 _NAME_NOISE = re.compile(r"[\s_\-\ufeff]+")
-_DAMAGE = (pa.ArrowException, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+_TOTALS = r"(?i)^\s*(grand |sub)?(totals?|sum):?\s*$"
+_DAMAGE = (
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    NotImplementedError,
+    OSError,
+    UnicodeDecodeError,
+)
 
 HeaderTest = Callable[[set[str]], bool]
 
@@ -47,7 +60,7 @@ class Block:
 
     cells: pa.RecordBatch
     numbers: NDArray[np.int64]  # as a spreadsheet would number the rows
-    ragged: dict[int, str]  # index to cause, for rows of the wrong length; their cells are null
+    ragged: dict[int, str]  # index to cause, for rows that hold no record: totals, or the wrong number of cells
 
 
 @dataclass(frozen=True)
@@ -166,7 +179,9 @@ def _sheet(stream: IO[bytes], name: str, is_header: HeaderTest, expected: str) -
                 header = _split(line, separator)
                 if is_header(set(map(column_key, header))):
                     stream.seek(end)
-                    blocks = _csv_blocks(stream, name, separator, len(header), number) if head[end:] else iter(())
+                    blocks = _csv_blocks(
+                        stream if head[end:] else io.BytesIO(b"\n"), name, separator, len(header), number
+                    )
                     sample = (cell for row in head[end:].splitlines()[:300] for cell in _split(row, separator))
                     return Sheet(name, header, blocks, decimal_mark(sample))
     raise TableError(f"{name}: found no header row with {expected}")
@@ -188,12 +203,14 @@ def _parquet_sheet(stream: IO[bytes], name: str) -> Sheet:
             for cells in file.iter_batches(_PARQUET_ROWS, use_threads=False):
                 yield Block(cells, np.arange(first, first + len(cells)), {})
                 first += len(cells)
+        if first == 1:
+            yield Block(pa.RecordBatch.from_pylist([], file.schema_arrow), np.arange(0), {})
 
     return Sheet(name, file.schema_arrow.names, blocks())
 
 
 def _csv_blocks(stream: IO[bytes], name: str, separator: str, width: int, header_row: int) -> Iterator[Block]:
-    schema = pa.schema([(str(position), pa.binary()) for position in range(width)])
+    schema = pa.schema([(str(position), pa.string()) for position in range(width)])
     misfits: deque[tuple[int, str | None]] = deque()  # row number and cause; None for an empty row
 
     def note_misfit(row: pyarrow.csv.InvalidRow) -> str:
@@ -203,7 +220,7 @@ def _csv_blocks(stream: IO[bytes], name: str, separator: str, width: int, header
 
     def batches() -> Iterable[pa.RecordBatch]:
         yield from pyarrow.csv.open_csv(
-            stream,
+            codecs.EncodedFile(stream, "utf-8", errors="replace"),
             pyarrow.csv.ReadOptions(column_names=schema.names, block_size=_BLOCK_BYTES, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note_misfit
@@ -225,6 +242,8 @@ def _csv_blocks(stream: IO[bytes], name: str, separator: str, width: int, header
                 gaps[list(causes)] = True
                 cells = cells.take(pa.array(np.cumsum(~gaps) - 1, mask=gaps))
             ragged = {index: cause for index, cause in causes.items() if cause}
+            for index in pc.indices_nonzero(pc.match_substring_regex(cells.column(0), _TOTALS)).to_pylist():
+                ragged[index] = "is a row of totals: remove it"
             yield _without_empty_rows(Block(cells, np.arange(first, first + len(cells)), ragged))
             first += len(cells)
 
