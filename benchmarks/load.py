@@ -15,12 +15,13 @@ import tempfile
 import time
 import zlib
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
 import uvloop
 from load_servers import Running, pdfvet_server, real_clamd
 
@@ -31,7 +32,6 @@ from pdfvet.serve import clamd_replies
 
 LARGEST_FILE = 20_000_000
 HOSTILE_EVERY = 200
-RUN_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,27 @@ class Sample:
 
 @dataclass
 class Run:
+    files: int
     seconds: float = 0
+    cpu_seconds: float = 0  # of the clients too, which share the cores
     latencies: list[float] = field(default_factory=list)
     answers: Counter[str] = field(default_factory=Counter)  # right, crash or wrong
     memory: list[int] = field(default_factory=list)  # after each quarter
 
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        started, used = time.perf_counter(), cpu_seconds()
+        yield
+        self.seconds, self.cpu_seconds = time.perf_counter() - started, cpu_seconds() - used
+
 
 Ask = Callable[[Sample, int], Awaitable[str]]
 Client = Callable[[Running], AbstractAsyncContextManager[Ask]]
+
+
+def cpu_seconds() -> float:
+    own = psutil.Process()
+    return float(sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True))))
 
 
 def hostile_files() -> dict[str, bytes]:
@@ -122,7 +135,7 @@ async def clamav_client(server: Running) -> AsyncIterator[Ask]:
 
 
 async def load(server: Running, client: Client, samples: list[Sample], clients: int, *, kill: bool = False) -> Run:
-    run = Run()
+    run = Run(len(samples))
     requests = iter(enumerate(samples))
     quarters = {len(samples) * quarter // 4 for quarter in (1, 2, 3, 4)}
 
@@ -138,32 +151,38 @@ async def load(server: Running, client: Client, samples: list[Sample], clients: 
                 if kill and len(run.latencies) == len(samples) // 2:
                     server.workers()[0].kill()
 
-    started = time.perf_counter()
-    await asyncio.wait_for(asyncio.gather(*(work() for _ in range(clients))), RUN_SECONDS)
-    run.seconds = time.perf_counter() - started
+    with run.timed():
+        await asyncio.wait_for(asyncio.gather(*(work() for _ in range(clients))), 60 + len(samples) / 20)
     return run
 
 
-def batch_rate(scanner: Scanner, samples: list[Sample]) -> float:
-    """Files a second on warm workers, so that start-up does not flatter the server."""
-    started = time.perf_counter()
-    for report in scanner.scan_all(sample.path for sample in samples):
-        json_line(report)
-    return len(samples) / (time.perf_counter() - started)
+def batch(scanner: Scanner, samples: list[Sample]) -> Run:
+    """On warm workers, so that start-up does not flatter the server."""
+    run = Run(len(samples))
+    with run.timed():
+        for report in scanner.scan_all(sample.path for sample in samples):
+            json_line(report)
+    return run
 
 
-def show(title: str, run: Run, batch: float) -> None:
-    rate, cuts = len(run.latencies) / run.seconds, statistics.quantiles(run.latencies, n=100)
-    answers = ", ".join(f"{count:,} {kind}" for kind, count in run.answers.most_common())
-    memory = " ".join(str(size >> 20) for size in run.memory)
-    cells = (title, f"{rate:,.0f}", f"{rate / batch:.0%}", f"{cuts[49] * 1000:.0f}", f"{cuts[98] * 1000:.0f}")
-    print("|", " | ".join((*cells, answers, memory)), "|", flush=True)
+def show(title: str, run: Run, yardstick: Run | None = None) -> None:
+    rate = run.files / run.seconds
+    cells = [title, f"{run.cpu_seconds / run.files * 1000:.2f}", f"{rate:,.0f}"]
+    if yardstick:
+        cuts = statistics.quantiles(run.latencies, n=100)
+        cells += (
+            f"{rate * yardstick.seconds / yardstick.files:.0%}",
+            f"{cuts[49] * 1000:.0f}, {cuts[98] * 1000:.0f}",
+            ", ".join(f"{count:,} {kind}" for kind, count in run.answers.most_common()),
+            ", ".join(str(size >> 20) for size in run.memory),
+        )
+    print("|", " | ".join(cells + [""] * (7 - len(cells))), "|", flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="ordinary PDFs, of which up to 1,000 are used")
-    parser.add_argument("--requests", type=int, default=10_000, help="in each run, up to 100,000")
+    parser.add_argument("--requests", type=int, default=5000, help="in each run, up to 100,000")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--jobs", type=int, default=usable_cores())
     arguments = parser.parse_args()
@@ -186,26 +205,31 @@ def compare(paths: list[Path], hostile_paths: list[Path], requests: int, clients
         plain = list(islice(cycle(ordinary), requests))
         mixed = plain.copy()
         mixed[::HOSTILE_EVERY] = islice(cycle(hostile), len(mixed[::HOSTILE_EVERY]))
-        plain_rate, mixed_rate = batch_rate(scanner, plain), batch_rate(scanner, mixed)
+        plain_batch, mixed_batch = batch(scanner, plain), batch(scanner, mixed)
     size = statistics.mean(len(sample.data) for sample in plain) / 1000
     print(
         f"{requests:,} requests of {len(paths):,} files ({size:.0f} kB on average), {clients} clients, {jobs} workers\n"
     )
-    print("| Run | Files/s | Of batch | Median ms | 99th ms | Answers | MiB after each quarter |")
+    print("| Run | CPU ms a file | Files/s | Of batch | Median, 99th ms | Answers | MiB after each quarter |")
     print("|---|--:|--:|--:|--:|---|---|")
-    print(f"| Batch scan | {plain_rate:,.0f} | | | | | |\n| Batch scan, hostile mix | {mixed_rate:,.0f} | | | | | |")
+    show("Batch scan", plain_batch)
+    show("Batch scan, hostile mix", mixed_batch)
     sound = True
     with pdfvet_server("--jobs", jobs, "--clamd-port", 0, "--pdf-only") as server:
         for title, client in (("HTTP", http_client), ("clamd protocol", clamd_client)):
             uvloop.run(load(server, client, plain[: len(paths)], clients))  # as warm as the batch's workers
             calm = uvloop.run(load(server, client, plain, clients))
-            show(title, calm, plain_rate)
+            show(title, calm, plain_batch)
             rough = uvloop.run(load(server, client, mixed, clients, kill=True))
-            show(f"{title}, hostile mix, a worker killed", rough, mixed_rate)
+            show(f"{title}, hostile mix, a worker killed", rough, mixed_batch)
             sound &= calm.answers["right"] == requests and not rough.answers["wrong"] and rough.answers["crash"] <= 1
     if shutil.which("clamd"):
         with real_clamd(MaxThreads=jobs) as server:
-            show("ClamAV's clamd", uvloop.run(load(server, clamav_client, plain[:1000], clients)), plain_rate)
+            show(
+                "ClamAV's clamd, up to 1,000 requests",
+                uvloop.run(load(server, clamav_client, plain[:1000], clients)),
+                plain_batch,
+            )
     else:
         print("clamd is not installed, so it was left out.", file=sys.stderr)
     return 0 if sound else 1
