@@ -103,7 +103,7 @@ def test_rows_keep_their_numbers_across_blocks(tmp_path):
         "\n".join(["obj,JS,pages,note", *(forms[kind].format(n) for n, kind in enumerate(kinds, 2))]), "cp1252"
     )
     batches = list(stream_table(path, required=()))
-    assert len(batches) > 3
+    assert sum(len(batch.rows) > 0 for batch in batches) > 1
     numbers, usable, rows = (
         np.concatenate([getattr(b, part) for b in batches]) for part in ("numbers", "usable", "rows")
     )

@@ -1,5 +1,6 @@
 """How far the figures hold: the same systems, with one flattering circumstance removed at a time."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,20 @@ import numpy as np
 from pdfvet.lab import prepare
 from pdfvet.lab.examples import column
 from pdfvet.lab.hardened.corpus import benign_files
+from pdfvet.lab.learners import FOLDS
 from pdfvet.lab.metrics import measure, tpr_at_fpr
 from pdfvet.lab.pdf_rows import pdf_table
 from pdfvet.lab.reproduce.results import Results, Value, rates, share_of
-from pdfvet.lab.reproduce.setup import Setup, Systems, evasive_flags, fit_systems, inputs, measure_systems
+from pdfvet.lab.reproduce.setup import (
+    Scores,
+    Setup,
+    Systems,
+    evasive_flags,
+    fit_systems,
+    inputs,
+    measure_systems,
+    record,
+)
 from pdfvet.lab.reproduce.systems import describe_source, generated_from
 from pdfvet.lab.synth.generator import misjudged
 from pdfvet.tables import Matrix, Table, concatenate, read_table
@@ -21,10 +32,22 @@ _SMALL_KB = 20
 
 
 def twins(setup: Setup) -> Results:
-    results, train, test = Results(), setup.split.train, setup.split.validation
-    grouped = prepare.split_keeping_twins(concatenate([train, test]), setup.seed)
-    measure_systems(results, "twins-together", fit_systems(grouped.train, setup.seed), grouped.validation)
-    twinned = np.isin(prepare.twin_keys(test.rows), prepare.twin_keys(train.rows))
+    from sklearn.model_selection import GroupKFold
+
+    # One large group can sway a single split, so every row is held out once.
+    whole = concatenate([setup.split.train, setup.split.validation])
+    scores: dict[str, Scores] = {}
+    folds = GroupKFold(FOLDS, shuffle=True, random_state=setup.seed)
+    for train, held_out in folds.split(whole.rows, groups=prepare.twin_keys(whole.rows)):
+        for system, model in fit_systems(whole.take(train), setup.seed).items():
+            malicious, evasive = model.score(whole.rows[held_out])
+            empty = np.empty(len(whole)), None if evasive is None else np.empty(len(whole))
+            for pooled, part in zip(scores.setdefault(system, empty), (malicious, evasive), strict=True):
+                if pooled is not None:
+                    pooled[held_out] = part
+    results = Results()
+    record(results, "twins-together", scores, whole)
+    twinned = np.isin(prepare.twin_keys(setup.split.validation.rows), prepare.twin_keys(setup.split.train.rows))
     results.note(
         "twins-together", f"In the paper's split, {twinned.mean():.0%} of validation rows have a training twin."
     )
@@ -32,20 +55,18 @@ def twins(setup: Setup) -> Results:
 
 
 def sizes(setup: Setup) -> Results:
-    random = np.random.default_rng(setup.seed)
-
-    def whole(size: Matrix) -> Matrix:
-        return np.floor(size)
+    def resized(table: Table, resize: Callable[[Matrix], Matrix]) -> Table:
+        rows = table.rows.copy()
+        column(rows, "pdfsize")[:] = resize(column(rows, "pdfsize"))
+        return replace(table, rows=rows)
 
     def fractional(size: Matrix) -> Matrix:
-        return np.where(size % 1, size, size + random.integers(1000, size=len(size)) / 1000)
+        return np.where(size % 1, size, size + np.random.default_rng(setup.seed).integers(1000, size=len(size)) / 1000)
 
-    results = Results()
-    for name, resize in (("whole-sizes", whole), ("fractional-sizes", fractional)):
-        train, test = (replace(table, rows=table.rows.copy()) for table in (setup.split.train, setup.split.validation))
-        for table in (train, test):
-            column(table.rows, "pdfsize")[:] = resize(column(table.rows, "pdfsize"))
-        measure_systems(results, name, fit_systems(train, setup.seed), test)
+    results, test = Results(), setup.split.validation
+    retrained = fit_systems(resized(setup.split.train, np.floor), setup.seed)
+    measure_systems(results, "whole-sizes", retrained, resized(test, np.floor))
+    measure_systems(results, "fractional-sizes", setup.systems, resized(test, fractional))
     return results
 
 

@@ -19,8 +19,18 @@ PAPER = (
         "Malware models at their defaults, trained and tested on non-evasive rows. The published LightGBM figures "
         "repeat AdaBoost's, because the authors' notebook scores the wrong model there.",
     ),
-    Section("3", "Table 3: the same learners on evasive rows", "The models of Table 2, tested on evasive rows."),
-    Section("4", "Table 4: eight learners detect evasion", "Trained and tested on all rows."),
+    Section(
+        "3",
+        "Table 3: the same learners on evasive rows",
+        "The models of Table 2, tested on evasive rows. The published LightGBM figures are those of the tuned "
+        "baseline, which stands under the component models; here it is at its defaults, like the rest.",
+    ),
+    Section(
+        "4",
+        "Table 4: eight learners detect evasion",
+        "Trained and tested on all rows. AdaBoost differs, here and in Table 5, because scikit-learn has since removed "
+        "SAMME.R, its default algorithm at the time.",
+    ),
     Section("5", "Table 5: eight learners give both labels", "Accuracy counts rows with both labels right."),
     Section(
         "tuning",
@@ -38,6 +48,7 @@ PAPER = (
         "The hierarchical system sends each row to the baseline or to the evasive-only model. Figure 4 shows the "
         "baseline on the two validation sets.",
     ),
+    Section("both-labels", "The multilabel system on both labels", "Accuracy counts rows with both labels right."),
     Section(
         "7",
         "Table 7 and Figure 5: the university network",
@@ -67,8 +78,8 @@ LIMITS = (
     Section(
         "twins-together",
         "A split that keeps twins together",
-        "Twins agree in all 20 features once sizes are rounded down. The systems are retrained on a split that has no "
-        "twin on both sides. Compare with Table 6.",
+        "Twins agree in all 20 features once sizes are rounded down. The systems are retrained on five folds, each of "
+        "which keeps twins together, and every row is scored once. Compare with Table 6.",
     ),
     Section(
         "whole-sizes",
@@ -78,8 +89,8 @@ LIMITS = (
     ),
     Section(
         "fractional-sizes",
-        "Fractional sizes in all sources",
-        "Whole sizes get a random fraction, as real files have, and the systems are retrained.",
+        "Sizes as real files have them",
+        "The systems of Table 6, on validation rows whose whole sizes are given a random fraction.",
     ),
     Section(
         "unseen-generator",
@@ -90,7 +101,7 @@ LIMITS = (
     Section(
         "seen-generator",
         "Control: a generator fitted to as many training rows",
-        "The gap to the table above is the effect of having seen the rows, apart from that of having fewer.",
+        "Fewer rows make another generator, so compare the table above with this one, and not with Table 8.",
     ),
     Section(
         "pdfrate-attacks",

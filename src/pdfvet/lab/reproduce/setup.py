@@ -15,6 +15,7 @@ from pdfvet.models import Model
 from pdfvet.tables import Matrix, Table, concatenate, read_labelled
 
 Systems = dict[str, Model]
+Scores = tuple[Matrix, Matrix | None]  # malicious, evasive
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,11 @@ def evasive_flags(table: Table) -> Matrix:
 
 def measure_systems(results: Results, name: str, systems: Systems, test: Table, *, curves: bool = False) -> None:
     """Record each system's figures on `test` as the table `name`."""
-    for system, model in systems.items():
-        malicious, evasive = model.score(test.rows)
+    record(results, name, {system: model.score(test.rows) for system, model in systems.items()}, test, curves=curves)
+
+
+def record(results: Results, name: str, scores: dict[str, Scores], test: Table, *, curves: bool = False) -> None:
+    for system, (malicious, evasive) in scores.items():
         results.add(name, system, "malicious", rates(measure(test.labels, malicious)))
         if evasive is not None and test.evasive is not None and not np.isnan(test.evasive).any():
             results.add(name, system, "evasive", rates(measure(test.evasive, evasive)))

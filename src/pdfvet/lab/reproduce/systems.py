@@ -47,7 +47,7 @@ def components(setup: Setup) -> Results:
                 results.add_confusion("components", f"baseline, {kind} rows: malicious", metrics)
     test = split.validation
     calls = (scores >= 0.5 for scores in setup.systems["multilabel"].score(test.rows) if scores is not None)
-    results.add("components", "multilabel-tuned", "both", both_labels((test.labels, evasive_flags(test)), calls))
+    results.add("both-labels", "multilabel", "both", both_labels((test.labels, evasive_flags(test)), calls))
     return results
 
 
