@@ -155,6 +155,11 @@ def test_an_offer_of_http_2_does_not_lose_the_body(server):
     assert json.loads(answer.partition(b"\r\n\r\n")[2])["verdict"] == "malicious"
 
 
+def test_the_health_check_alone_needs_no_host(server):
+    assert talk(server.port, b"HEAD /health HTTP/1.0\r\n\r\n").startswith(b"HTTP/1.1 200")
+    assert talk(server.port, b"GET /metrics HTTP/1.0\r\n\r\n").startswith(b"HTTP/1.1 403")
+
+
 def test_a_long_head_is_refused(server):
     with connect(server.port) as client, suppress(ConnectionError):
         client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nX: " + b"x" * 100_000)

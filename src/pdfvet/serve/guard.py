@@ -43,7 +43,8 @@ class Guard:
     def _refusal(self, scope: Scope) -> tuple[int, str, str] | None:
         headers = dict(scope["headers"])
         authority = headers.get(b"host", b"").decode("latin-1").lower()
-        if not self._answers_to(_host_of(authority)):
+        is_probe = not authority and scope["path"] == "/health"  # load balancers send no Host; browsers always do
+        if not (is_probe or self._answers_to(_host_of(authority))):
             return 403, "host", "the Host header is no name of this server: add it with --allow-host"
         if b"origin" in headers:
             origin = headers[b"origin"].decode("latin-1").lower().partition("://")[2]

@@ -1,10 +1,8 @@
 """Start the listeners, and end them without dropping a scan."""
 
 import asyncio
-import ctypes
 import gc
 import logging
-import platform
 import re
 import signal
 import socket
@@ -25,13 +23,13 @@ from pdfvet.serve.clamd import ClamdListener
 from pdfvet.serve.clamd_forward import Forward
 from pdfvet.serve.connection import BoundedConnection
 from pdfvet.serve.guard import Guard, is_loopback
+from pdfvet.serve.memory import reuse_freed_memory
 from pdfvet.serve.service import Service
 from pdfvet.serve.sockets import BACKLOG, address_of, tcp_listener, unix_listener
-from pdfvet.settings import MIB, Settings
+from pdfvet.settings import Settings
 
 _log = logging.getLogger(__name__)
 _SHUTDOWN_SECONDS = 300
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store")]
 
 
@@ -92,17 +90,10 @@ def serve(settings: Settings, options: Options) -> None:
         admission = Admission(settings.limits.file_bytes, options.queue, options.client_timeout)
         service = Service(scanner, admission, store, stamp)
         server = _Server(_configure(service, options))
-        _tune_memory()
+        gc.freeze()
+        reuse_freed_memory()
         with asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
             runner.run(server.run_with(service, http, clamd, forward))
-
-
-def _tune_memory() -> None:
-    gc.freeze()
-    if platform.libc_ver()[0] == "glibc":  # which would otherwise fetch fresh pages from the kernel for every upload
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 8 * MIB)
-        mallopt(_M_TRIM_THRESHOLD, 64 * MIB)
 
 
 def _configure(service: Service, options: Options) -> uvicorn.Config:
@@ -152,6 +143,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
         while not (closing.done() or self.force_exit):
             await asyncio.wait([closing], timeout=0.1)
+        logging.getLogger("uvicorn.error").disabled = True  # it would print a traceback for each request cut off
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

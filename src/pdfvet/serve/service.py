@@ -13,6 +13,7 @@ from pdfvet.review.store import ReviewStore
 from pdfvet.scanner import Scanner
 from pdfvet.serve.admission import Admission
 from pdfvet.serve.collector import Collector
+from pdfvet.serve.memory import return_freed_memory
 from pdfvet.serve.metrics import Metrics
 
 _log = logging.getLogger(__name__)
@@ -47,6 +48,8 @@ class Service:
             await asyncio.sleep(_UPKEEP_SECONDS)
             await asyncio.shield(self.flush())
             await self._follow_model()
+            if not self.admission.held_bytes:
+                return_freed_memory()
 
     async def flush(self) -> None:
         if self._collector:
