@@ -1,7 +1,7 @@
 """Measure `pdfvet scan` on a folder of PDFs, beside clamscan, pdfid and QuickSand. Prints Markdown tables."""
 
 import argparse
-import importlib.metadata
+import compileall
 import platform
 import random
 import shutil
@@ -15,6 +15,8 @@ from itertools import cycle, islice, pairwise
 from pathlib import Path
 
 from processes import CORES, Measured, measure
+
+import pdfvet
 
 SCAN = [sys.executable, "-m", "pdfvet", "scan"]
 ONE_BY_ONE = Path(__file__).with_name("one_by_one.py")
@@ -155,10 +157,11 @@ def main() -> None:
     parser.add_argument("--long", type=int, default=10_000, help="files in the long batch")
     parser.add_argument("--many", type=int, default=100_000, help="files in the test of memory")
     options = parser.parse_args()
+    compileall.compile_dir(Path(pdfvet.__file__).parent, quiet=1)  # as an ordinary install does
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options, Path(scratch))
         count = len(benchmark.files)
-        print(f"pdfvet {importlib.metadata.version('pdfvet')}, Python {platform.python_version()}, {len(CORES)} cores.")
+        print(f"pdfvet {pdfvet.__version__}, Python {platform.python_version()}, {len(CORES)} cores.")
         print(f"{count:,} files of {benchmark.size / count / 1000:,.0f} kB on average.")
         for name in options.only:
             part = getattr(benchmark, name)

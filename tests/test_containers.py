@@ -3,6 +3,7 @@ import binascii
 import bz2
 import gzip
 import hashlib
+import io
 import lzma
 import os
 import random
@@ -10,6 +11,7 @@ import tarfile
 import zipfile
 from functools import cache, partial
 
+import pikepdf
 import pytest
 from container_helpers import (
     BAD,
@@ -222,6 +224,7 @@ ODD_MAIL = {
     "two boundaries": multipart(PART, b"multipart/mixed; boundary=a; boundary=b"),
     "boundary in pieces": multipart(PART, b"multipart/mixed;\n boundary*0=b"),
     "two types": multipart(PART, b"text/plain\nContent-Type: multipart/mixed; boundary=b"),
+    "text after a boundary": multipart(PART).replace(b"--b\nContent", b"--b x\nContent"),
     "stray header line": multipart(b"X-A: b\nnot a header\n" + PART),
     "spelling of base64": multipart(PART.replace(b": base64", b" :\n BASE64 (comment) ")),
     "two encodings": multipart(b"Content-Transfer-Encoding: 7bit\n" + PART),
@@ -268,6 +271,7 @@ def test_mail_that_cannot_be_opened_is_unscannable(scanner, kind):
         pytest.param(mailbox([HEADERS + b"\n" + BAD, mailed({"a.pdf": GOOD})]), id="in a mailbox"),
         pytest.param(BAD + zipped({"a.pdf": GOOD}), id="before a zip"),
         pytest.param(GOOD + zipped({"a.pdf": BAD}), id="zip after a PDF"),
+        pytest.param(GOOD + zipped({"a.pdf": BAD}) + b"\nendstream", id="zip within a PDF"),
         pytest.param(b"MZ" + bytes(2000) + zipped({"a.pdf": BAD}), id="zip after other data"),
         pytest.param(zipped({"a.pdf": GOOD}, comment=BAD), id="in a zip's comment"),
         pytest.param(stored({"1": BAD[:15], "a.pdf": GOOD}) + BAD[15:], id="after a zip"),
@@ -290,6 +294,25 @@ def test_a_pdf_behind_mail_headers_keeps_its_own_path_and_is_evasive(scanner):
 
 def test_a_pdf_with_a_zip_appended_gets_both_reports(scanner):
     assert list(verdicts(scanner, GOOD + zipped({"a.pdf": GOOD}))) == ["in", "in!a.pdf"]
+
+
+def test_a_pdf_with_a_zip_attached_is_no_container(scanner):
+    pdf, output = pikepdf.open(io.BytesIO(GOOD)), io.BytesIO()
+    pdf.attachments["a.zip"] = zipped({"a.pdf": GOOD})
+    pdf.save(output, compress_streams=False)
+    outcome = scanner.submit(output.getvalue(), "in").result()
+    assert ([report.path for report in outcome.reports], outcome.container) == (["in"], False)
+
+
+def test_a_locked_pdf_outside_the_members_is_not_passed_over(scanner):
+    assert scanner.scan(zipped({"a.pdf": GOOD}, comment=make_pdf(password="secret"))).verdict != "clean"
+
+
+def test_a_tar_from_before_posix(scanner):
+    header = bytearray(tarred({"a.pdf": BAD}, format=tarfile.USTAR_FORMAT))
+    header[148:156], header[257:265] = b" " * 8, bytes(8)
+    header[148:155] = b"%06o\0" % sum(header[:512])
+    assert verdicts(scanner, header) == {"in!a.pdf": "malicious"}
 
 
 # Damage and limits
@@ -350,6 +373,7 @@ def test_a_bomb_costs_only_itself(strict, wrap):
         pytest.param(zipped({f"{number}": bytes(150_000) for number in range(3)}), id="sum of sizes"),
         pytest.param(zipped({f"{number}": GOOD for number in range(6)}), id="members"),
         pytest.param(mailed({f"{number}": GOOD for number in range(6)}), id="parts"),
+        pytest.param(multipart(b"Subject: x\n" * 40 + PART), id="header fields"),
         pytest.param(zipped({"1": zipped({"2": zipped({"3": zipped({"4": GOOD})})})}), id="nesting"),
     ],
 )
@@ -365,6 +389,15 @@ def test_a_mailbox_streams_past_the_limits_on_one_input(strict, tmp_path):
     reports = list(strict.scan_all(tmp_path / "box"))
     assert [report.verdict for report in reports] == ["clean"] * 20 + ["unscannable", "malicious"]
     assert reports[-1].path.endswith("box!22.eml!a.pdf")
+
+
+def test_a_message_that_hangs_a_library_costs_only_itself(tmp_path):
+    endless = winmail({}) + b"\2\5\x90\6\0\4\0\0\0\xff\xff\xff\xff\0\0"  # four billion properties
+    (tmp_path / "box").write_bytes(mailbox(mailed({"x": data}) for data in (GOOD, endless, BAD)))
+    with Scanner(Settings(limits=Limits(seconds=1.5))) as scanner:
+        reports = list(scanner.scan_all(tmp_path / "box"))
+    assert [report.verdict for report in reports if "2.eml" not in report.path] == ["clean", "malicious"]
+    assert (reports[1].path[-7:], reports[1].findings[0].id) == ("2.eml!x", "unread.limit")
 
 
 def test_each_member_can_be_explained(scanner):

@@ -212,9 +212,13 @@ def test_findings_from_before_a_crash_stand(scanner):
 
 
 def test_memory_is_limited():
-    with Scanner(Settings(limits=Limits(memory_bytes=300 << 20)), jobs=1) as scanner:
+    with Scanner(Settings(limits=Limits(memory_bytes=300 << 20, seconds=50)), jobs=1) as scanner:
         with pytest.raises(PdfvetError, match="memory limit"):
             scanner.call(os.urandom, 400 << 20)
+        # Shared pages escape the system's limit, as all memory does on macOS and Windows.
+        hoard = "import mmap, time\npages = mmap.mmap(-1, 400 << 20)\npages[::4096] = bytes(400 << 8)\ntime.sleep(60)"
+        with pytest.raises(PdfvetError, match="memory limit"):
+            scanner.call(exec, hoard)
         assert scanner.scan(GOOD).verdict == "clean"
 
 

@@ -58,8 +58,7 @@ class Examiner:
 
     def _examine(self, job: ScanJob, data: bytes) -> Done:
         if (kind := kind_of(data)) or ends_in_zip(data):
-            self._walk(job, len(data)).container(data, kind or ZIP)
-            return Done(container=True)
+            return Done(container=self._walk(job, len(data)).container(data, kind or ZIP))
         if job.named or called_pdf(job.name) or is_pdf(data):
             return Done(self._scan(job, job.name, data))
         return Done()

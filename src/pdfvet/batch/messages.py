@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 from pdfvet.report import AttachedFile, Explanation, Finding, Indicators, Location, ModelInfo, Report, Scores
 
 # The pipeline stops itself at the time limit. A worker that has not done so this much later is killed.
-GRACE_SECONDS = 0.6
+GRACE_SECONDS = 0.4
 
 # Where a member lies in its input: its index in each enclosing container.
 Position = tuple[int, ...]

@@ -32,6 +32,7 @@ class _Worker:
     allowed: float = _START_SECONDS  # for the part in hand
     elapsed: float = 0
     overrun: tuple[Unread, str] | None = None  # why the watchdog killed it
+    blameless: bool = False  # the job that overran was finished after all, so the next is not at fault
 
 
 class Pool:
@@ -170,6 +171,7 @@ class Pool:
                 if isinstance(message, Step):
                     self._begin_part(worker, message.seconds)
                 elif isinstance(message, Done):
+                    worker.blameless = worker.overrun is not None
                     self._begin_part(worker, self._settings.limits.seconds + GRACE_SECONDS)
                 (batch.popleft() if isinstance(message, Done) else batch[0]).hear(message)
             if not batch:
@@ -198,7 +200,7 @@ class Pool:
             worker.busy = True
             process, worker.process = worker.process, None
         ending = process.end() if process else ""
-        if batch and not self._closed:
+        if batch and not self._closed and not worker.blameless:
             cause, reason = worker.overrun or (Unread.CRASH, f"The scan crashed ({ending}).")
             batch[0].blame(cause, reason, worker.elapsed, self.ready.model)
             if batch[0].done:

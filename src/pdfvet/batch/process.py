@@ -88,7 +88,9 @@ class WorkerProcess:
 def _spawn(stdin: int, stdout: int, stderr: int) -> _Child:
     import subprocess
 
-    command = [sys.executable, "-P", "-c", _START, *(str(folder) for folder in sys.path)]
+    # On Windows, a virtual environment's Python is only a launcher, whose memory says nothing of the worker's.
+    python = getattr(sys, "_base_executable", sys.executable) if sys.platform == "win32" else sys.executable
+    command = [python, "-P", "-c", _START, *(str(folder) for folder in sys.path)]
     return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
 
 

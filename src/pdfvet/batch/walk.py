@@ -28,6 +28,7 @@ _SECONDS_AFTER_A_HANG = 0.4
 _APPLE_DOUBLE = b"\0\x05\x16\x07"  # macOS stores a file's metadata beside it, under the same name
 _PDF_OBJECT = re.compile(rb"obj(?<!endobj)[\s\0]*+[<%\[(/]")
 _WHOLE_VIEW_BYTES = 16 * MIB
+_UNKNOWN = (0, 0)  # the span of a member that is not stored as it is
 # Any container, read as a PDF, earns these findings just by being a container.
 _WRAPPING_FINDINGS = ("polyglot.",)
 
@@ -36,6 +37,7 @@ class _Place(NamedTuple):
     path: str
     position: Position = ()
     mail_text: tuple[str, ...] = ()
+    stray: bool = False  # in what may be no archive at all, so that only harm is worth a report
 
 
 class Walk:
@@ -57,31 +59,36 @@ class Walk:
             self._allowance.seconds = max(self._allowance.seconds, job.spent + _SECONDS_AFTER_A_HANG)
         self._findings: Counter[str] = Counter()
         self._reports = 0
+        self._members_reported = False
 
-    def container(self, data: bytes, kind: Kind) -> None:
+    def container(self, data: bytes, kind: Kind) -> bool:
+        """Return whether it turned out to be a container."""
         place = _Place(self._job.name)
         self._step(place)
         self._open(data, kind, place, called_pdf(place.path))
         # Mail or an archive with no PDF is a fine thing to be given. Anything else was expected to be a PDF.
-        expected = called_pdf(place.path) or (self._job.named and kinds.is_document(data, kind))
+        document = kinds.is_document(data, kind)
+        expected = called_pdf(place.path) or (self._job.named and document)
         if expected and not self._reports and not self._job.resume:
-            self._report(self._scan(place.path, data, ()))
+            self._report(self._scan(place.path, data, ()), place)
+        return not document or self._members_reported
 
     def mailbox(self, file: BinaryIO) -> None:
         place = _Place(self._job.name)
         self._step(place)
         found = mailbox.messages(file, self._settings.limits.file_bytes)
         if failure := self._members(found, kinds.MAILBOX, place, None)[1]:
-            self._report(self._unread(place.path, failure))
+            self._report(self._unread(place.path, failure), place)
 
     def _open(self, data: bytes, kind: Kind, place: _Place, named_pdf: bool) -> None:
         """Scan the members, and the container itself where a PDF reader would find something else in it."""
-        readable = is_pdf(data)
+        readable, stray = is_pdf(data), kinds.is_stray_zip(data)
         as_pdf = place._replace(position=(*place.position, 0))
-        plainly_pdf = readable and (named_pdf or data.startswith(b"%PDF-"))
+        plainly_pdf = readable and (named_pdf or data.startswith(b"%PDF-") or stray)
         if plainly_pdf and not self._done_before(as_pdf.position):
-            self._report(self._scan_pdf(data, as_pdf))
+            self._report(self._scan_pdf(data, as_pdf), place)
             self._step(place)
+        place = place._replace(stray=place.stray or stray)
         findings, reports = self._findings.copy(), self._reports
         keyring = Keyring(partial(self._archive_passwords, place), self._allowance)
         found = _lazily(lambda: kind.opener(data, self._allowance, keyring))
@@ -91,11 +98,11 @@ class Walk:
             only_pdf = reports == self._reports and not failure and kinds.has_pdf_header(data)
             if only_pdf or _has_other_objects(data, spans):
                 whole = self._scan_pdf(data, place)
-                if only_pdf or _tells_more(whole, self._findings - findings):
-                    self._report(whole, failure)
+                if only_pdf or _tells_more(whole, self._findings - findings, spans):
+                    self._report(whole, place, failure)
                     return
         if failure:
-            self._report(self._unread(f"{place.path}!({kind.name})" if plainly_pdf else place.path, failure))
+            self._report(self._unread(f"{place.path}!({kind.name})" if plainly_pdf else place.path, failure), place)
 
     def _members(
         self, found: Iterable[Member], kind: Kind, place: _Place, data: bytes | None
@@ -120,10 +127,12 @@ class Walk:
                 name = member.name[-_LONGEST_NAME:] + (f" ({names[member.name]})" if names[member.name] > 1 else "")
                 path = f"{place.path}!{name}" if name else place.path
                 reports = self._reports
-                content = self._member(member, _Place(path, position, member.mail_text + place.mail_text), kind)
+                content = self._member(
+                    member, _Place(path, position, member.mail_text + place.mail_text, place.stray), kind
+                )
                 if data and self._reports > reports:
                     start = member.span[0] if member.span else data.find(content, spans[-1][1] if spans else 0)
-                    spans += [member.span or (start, start + len(content))] if start >= 0 else []
+                    spans.append(member.span or ((start, start + len(content)) if start >= 0 else _UNKNOWN))
                 del content
         except Exception as error:
             return spans, UnreadError.of(error)
@@ -144,10 +153,10 @@ class Walk:
         if is_container := bool(kind) or kinds.ends_in_zip(data):
             self._open(data, kind or kinds.ZIP, place, named_pdf)
         if (not is_container and is_pdf(data)) or (named_pdf and not failure and reports == self._reports):
-            self._report(self._scan_pdf(data, place), failure)
+            self._report(self._scan_pdf(data, place), place, failure)
             return data
         if failure:
-            self._report(self._unread(place.path, failure))
+            self._report(self._unread(place.path, failure), place)
         return data
 
     def _done_before(self, position: Position) -> bool:
@@ -169,12 +178,15 @@ class Walk:
     def _unread(self, path: str, failure: UnreadError) -> Report:
         return Report.unscannable(path, failure.cause, failure.reason, self._model)
 
-    def _report(self, result: Result, failure: UnreadError | None = None) -> None:
+    def _report(self, result: Result, place: _Place, failure: UnreadError | None = None) -> None:
         explanation = result if isinstance(result, Explanation) else Explanation(result)
         report = explanation.report
         if failure:
             report = cut_short(report, self._unread(report.path, failure))
+        if place.stray and not report.verdict.flagged:
+            return
         self._reports += 1
+        self._members_reported |= bool(place.position)
         self._findings.update(finding.id for finding in report.findings)
         self._emit(messages.Member(replace(explanation, report=report) if self._job.explain else report))
 
@@ -189,7 +201,8 @@ def _without_suffix(path: str) -> str:
 
 def _has_other_objects(data: bytes, spans: list[tuple[int, int]]) -> bool:
     """Tell whether PDF objects lie outside the members that were scanned."""
-    if len(data) > _WHOLE_VIEW_BYTES and not kinds.has_pdf_header(data):
+    # Compression leaves scraps of a member to be seen, which are no PDF unless a header makes them one.
+    if (_UNKNOWN in spans or len(data) > _WHOLE_VIEW_BYTES) and not kinds.has_pdf_header(data):
         return False
     position = 0
     for start, end in [*sorted(spans), (len(data), 0)]:
@@ -199,7 +212,8 @@ def _has_other_objects(data: bytes, spans: list[tuple[int, int]]) -> bool:
     return False
 
 
-def _tells_more(whole: Result, known: Counter[str]) -> bool:
+def _tells_more(whole: Result, known: Counter[str], spans: list[tuple[int, int]]) -> bool:
     findings = (whole.report if isinstance(whole, Explanation) else whole).findings
     harmful = (finding.id for finding in findings if finding.severity in (Severity.SUSPICIOUS, Severity.MALICIOUS))
-    return any(name not in known and not name.startswith(_WRAPPING_FINDINGS) for name in harmful)
+    locked = (finding.id for finding in findings if finding.id == Unread.PASSWORD and _UNKNOWN not in spans)
+    return any(name not in known and not name.startswith(_WRAPPING_FINDINGS) for name in (*harmful, *locked))

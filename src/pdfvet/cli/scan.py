@@ -1,5 +1,6 @@
 """pdfvet scan"""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -76,6 +77,7 @@ def command(
     )
     form = form or (Format.JSONL if out else Format.TEXT)
     tally = Tally()
+    gc.freeze()  # spares every collection, and the exit, from going through the imported modules
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         Run(paths, settings, jobs or usable_cores(), form, quiet, collect, out, cluster).perform(tally)
@@ -85,5 +87,4 @@ def command(
         raise typer.Exit(Exit.INTERRUPTED) from None
     sys.stdout.flush()
     print(tally.summary(), file=sys.stderr)
-    worst = Verdict.worst(+tally.verdicts)
-    raise typer.Exit(Exit.FLAGGED if worst.flagged else Exit.OK if worst is Verdict.CLEAN else Exit.TROUBLE)
+    raise typer.Exit(Exit.of(Verdict.worst(tally.verdicts)))

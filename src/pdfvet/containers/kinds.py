@@ -38,6 +38,7 @@ _BY_SIGNATURE = {
 _KINDS = list(_BY_SIGNATURE.values())
 _SIGNATURE = re.compile(b"|".join(b"(%s)" % signature for signature in _BY_SIGNATURE), re.DOTALL)
 _TAR_MAGIC_AT = 257
+_OLD_TAR = re.compile(rb".{100}[0-7 \0]{48} *([0-7]{1,7})[ \0]", re.DOTALL)
 
 # Exports put a byte order mark, blank lines or (Apple Mail) a byte count before the headers.
 MAIL_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\d{1,12} *\n)?[\r\n]{0,16}(?=>?From |[!-9;-~]{1,200}[ \t]{0,9}:)")
@@ -47,11 +48,11 @@ _MAIL_HEADER = re.compile(
     rb"^(from|to|cc|subject|date|received|return-path|delivered-to|message-id|mime-version|content-[a-z-]+)[ \t]*:",
     re.IGNORECASE | re.MULTILINE,
 )
-_ZIP_END, _ZIP_END_BYTES, _LONGEST_ZIP_COMMENT = b"PK\x05\x06", 22, 0xFFFF
+_ZIP_END, _ZIP_END_BYTES, _LONGEST_ZIP_COMMENT = b"PK\x05\x06\0\0\0\0", 22, 0xFFFF
 
 
 def kind_of(data: bytes) -> Kind | None:
-    if data.startswith((b"ustar\0", b"ustar  \0"), _TAR_MAGIC_AT):
+    if _is_tar(data):
         return TAR
     if match := _SIGNATURE.match(data):
         return _KINDS[(match.lastindex or 0) - 1]
@@ -66,13 +67,26 @@ def kind_of(data: bytes) -> Kind | None:
     return None
 
 
+def _is_tar(data: bytes) -> bool:
+    if data.startswith((b"ustar\0", b"ustar  \0"), _TAR_MAGIC_AT):
+        return True
+    old = _OLD_TAR.match(data)  # it has no magic number, but a checksum of its header
+    return old is not None and int(old[1], 8) == sum(data[:148] + b" " * 8 + data[156:512])
+
+
 def ends_in_zip(data: bytes) -> bool:
-    """Tell whether a zip follows other data, which does not keep an archiver from opening it."""
+    """Tell whether there is a zip near the end, which an archiver will open whatever comes before it."""
+    return _zip_end(data) is not None
+
+
+def is_stray_zip(data: bytes) -> bool:
+    """Tell a zip that merely lies within other data, such as a PDF's attachment, from one that was appended."""
+    return kind_of(data) is None and bool(data[_zip_end(data) :].strip(b"\0\r\n\t "))
+
+
+def _zip_end(data: bytes) -> int | None:
     at = data.rfind(_ZIP_END, -_ZIP_END_BYTES - _LONGEST_ZIP_COMMENT)
-    if at < 0 or not data.startswith(b"\0\0\0\0", at + 4):
-        return False
-    end = at + _ZIP_END_BYTES + int.from_bytes(data[at + 20 : at + 22], "little")
-    return not data[end : end + 12].lstrip().startswith(b"endstream")  # a PDF's attachment, examined with the PDF
+    return None if at < 0 else at + _ZIP_END_BYTES + int.from_bytes(data[at + 20 : at + 22], "little")
 
 
 def has_pdf_header(data: bytes) -> bool:

@@ -25,7 +25,7 @@ from pdfvet.report import Unread
 _FIELD = re.compile(
     rb"^(content-(?:type|transfer-encoding|disposition)|subject)[ \t]*:(.*(?:\n[ \t].*)*+)", re.I | re.MULTILINE
 )
-_LONGEST_FIELD = 8192
+_MOST_FIELDS, _LONGEST_FIELD = 32, 16_384
 _LIKELY_BOUNDARY = re.compile(rb"^--(\S[^\r\n]{0,200})\r?\n(?i:content-)", re.MULTILINE)
 _NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/".encode()))
 _BASE64_PDF = re.compile(rb"JVBERi0(?<![^\n,]JVBERi0)[A-Za-z0-9+/\r\n]{100,}+")
@@ -71,9 +71,9 @@ def _part(data: bytes, start: int, end: int) -> _Part:
         return _Part(fields, start, data.index(b"\n", start) + 1, end)
     blank = HEADERS_END.search(data, start, end)
     for field in _FIELD.finditer(data[start : blank.start() if blank else end]):
-        if len(fields) < 20:
-            value = re.sub(rb"\r?\n|\r", b"", field[2][:_LONGEST_FIELD]).strip()
-            fields[field[1].decode()] = value.decode(errors="replace")
+        if len(fields) == _MOST_FIELDS or len(field[2]) > _LONGEST_FIELD:
+            raise UnreadError(Unread.LIMIT, "A part of the mail is described by too many or too long header fields.")
+        fields[field[1].decode()] = field[2].translate(None, b"\r\n").strip().decode(errors="replace")
     return _Part(fields, start, blank.end() if blank else start, end)
 
 
@@ -83,7 +83,7 @@ def _leaves(data: bytes, part: _Part, allowance: Allowance, depth: int) -> Itera
         raise UnreadError(Unread.LIMIT, f"Its parts nest deeper than the limit of {allowance.limits.depth}.")
     split = False
     for boundary in _boundaries(data, part):
-        delimiter = re.compile(rb"\n--%s(?:--)?[ \t]*+\r?(?=\n|\Z)" % re.escape(boundary))
+        delimiter = re.compile(rb"\n--%s(?:(?:--)?[ \t]*+\r?(?=\n|\Z)|.*+(?=\n(?i:content-)))" % re.escape(boundary))
         position, at_start = part.body, True
         for found in delimiter.finditer(data, max(0, part.body - 1), part.end):
             end = max(position, found.start() - data.startswith(b"\r", found.start() - 1))

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 _BYTES_PER_TIME_LIMIT = 4 * MIB
 _ORDINARY_EXPANSION = 10
+_ATTEMPTS_OWED = 4
 _CHUNK = 1 << 16
 
 
@@ -65,6 +66,7 @@ class Allowance:
         self.limits = limits
         self.seconds = limits.seconds * max(1, size / _BYTES_PER_TIME_LIMIT)
         self.started = time.monotonic() - spent
+        self.guessing = 0.0  # the seconds lost to wrong passwords
         self._bytes = max(limits.decoded_bytes, _ORDINARY_EXPANSION * size)
 
     @property
@@ -114,14 +116,21 @@ class Keyring:
     def __init__(self, passwords: Callable[[], Sequence[str]], allowance: Allowance) -> None:
         self._passwords, self._allowance = passwords, allowance
         self._last: list[str] = []
+        self._failures = 0
 
     def unlock(self, attempt: Callable[[str], T]) -> T:
+        allowance = self._allowance
         for password in dict.fromkeys([*self._last, *self._passwords()]):
-            if self._allowance.spent > self._allowance.seconds:
+            # Guessing must leave time for the other attachments.
+            owed = password in self._last or self._failures < _ATTEMPTS_OWED
+            if allowance.spent > allowance.seconds or (allowance.guessing > allowance.seconds / 3 and not owed):
                 break
+            before = time.monotonic()
             try:
                 result = attempt(password)
             except WrongPasswordError:
+                self._failures += 1
+                allowance.guessing += time.monotonic() - before
                 continue
             self._last = [password]
             return result

@@ -2,14 +2,19 @@
 
 import io
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 import py7zr
+from py7zr import compressor, helpers
 from py7zr.exceptions import PasswordRequired, UnsupportedCompressionMethodError
 from py7zr.io import WriterFactory
 
 from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
 from pdfvet.report import Unread
+
+# The library derives the same key anew for each member that is not solid, at a tenth of a second each.
+compressor.calculate_key = lru_cache(maxsize=4)(helpers.calculate_key)  # type: ignore[attr-defined]
 
 
 class _Output(io.BytesIO):
