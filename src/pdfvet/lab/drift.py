@@ -76,8 +76,8 @@ def compare(model: Model, rows: Matrix) -> Drift:
     if not candidates:
         raise PdfvetError(f"no column of the training data has a value in {MIN_ROWS} of the rows")
     # Capped, so that the columns that moved cannot pull the mix toward themselves and away from the rest.
-    distances = np.minimum([[shift.distance for shift in shifts] for shifts in candidates], _LARGEST_PULL)
-    best = int(distances.sum(axis=0).argmin())
+    pulls = [[min(shift.distance, max(_LARGEST_PULL, shift.noise)) for shift in shifts] for shifts in candidates]
+    best = int(np.sum(pulls, axis=0).argmin())
     closest = sorted((shifts[best] for shifts in candidates), key=lambda shift: -shift.distance)
     return Drift(closest, float(_MIXES[best]), skipped)
 
