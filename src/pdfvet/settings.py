@@ -21,7 +21,7 @@ class Limits:
     objects: int = 1_000_000
     nesting: int = 8  # files within files
     depth: int = 150  # arrays, dictionaries and script expressions within each other
-    script_bytes: int = 4 * MIB
+    script_bytes: int = 2 * MIB
     image_pixels: int = 150_000_000
     members: int = 10_000  # files in one archive or mail
     seconds: float = 8
@@ -70,7 +70,7 @@ class Settings:
             _check_keys(table, cls)
             _check_types(table)
             _check_keys(table.get("limits", {}), Limits)
-            values = {key: tuple(value) if key in _LISTS else value for key, value in table.items()}
+            values: dict[str, Any] = {key: tuple(value) if key in _LISTS else value for key, value in table.items()}
             values["limits"] = Limits(**table.get("limits", {}))
             values["rules"] = tuple(path.parent / rule for rule in table.get("rules", ()))
             values["model"] = path.parent / table["model"] if "model" in table else None
@@ -80,7 +80,7 @@ class Settings:
 
 
 _LISTS = ("passwords", "ignore", "rules", "allow_hashes", "block_hashes", "allow_domains", "block_domains")
-_SCALARS = {
+_SCALARS: dict[str, tuple[Any, str]] = {
     "system": (str, "a string"),
     "model": (str, "a string"),
     "model_only": (bool, "true or false"),
@@ -97,5 +97,5 @@ def _check_keys(table: dict[str, Any], record: type) -> None:
 def _check_types(table: dict[str, Any]) -> None:
     for key, value in table.items():
         kind, noun = _SCALARS.get(key, (list, "a list of strings"))
-        if not isinstance(value, kind) or (kind is list and not all(isinstance(item, str) for item in value)):
+        if type(value) is not kind or (type(value) is list and not all(isinstance(item, str) for item in value)):
             raise SettingsError(f"{key} must be {noun}")

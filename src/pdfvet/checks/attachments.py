@@ -1,15 +1,15 @@
 """Attached files, typed by content and by name, and opened in turn."""
 
 import hashlib
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
+from pdfvet.checks import office
 from pdfvet.checks.catalog import finding
-from pdfvet.checks.containers import BrokenError, members
 from pdfvet.checks.extensions import DOCUMENTS, extension, kind_by_name
-from pdfvet.checks.filetypes import HARMFUL_KINDS, as_text, kind_by_content
-from pdfvet.checks.polyglots import is_word_archive
+from pdfvet.checks.filetypes import CONTAINER_KINDS, HARMFUL_KINDS, kind_by_content
+from pdfvet.containers import Allowance, Keyring, UnreadError, kind_of
+from pdfvet.containers.kinds import has_pdf_header
 from pdfvet.document.budget import Budget, LimitError
 from pdfvet.document.parts import Attachment
 from pdfvet.document.sniff import is_pdf
@@ -22,122 +22,97 @@ _NOUNS = {
     "disk-image": "a disk image",
     "macro": "a document with macros",
     "active-document": "a document that fetches or runs something",
-    "closed-archive": "an archive that cannot be opened",
+    "closed-archive": "locked, or an archive of a kind that cannot be opened",
 }
-# Members that tell what their container is.
-_TELLING_MEMBERS = (
-    ("macro", r"vba(?:project|data)\.\w+$|(?:^|/)(?:_VBA_PROJECT|VBA/dir|macrosheets/)|^Basic/.+/(?!script-l)[^/]+$"),
-    ("active-document", r"\x01Ole10Native$|(?:^|/)activeX/"),
-    ("program", r"^(?:classes\.dex|AppxManifest\.xml)$|\.class$|^\u4840"),  # the last starts an installer's table
-)
-_PACKAGE_MARKERS = frozenset({"[Content_Types].xml", "mimetype"})  # Office, OpenDocument and EPUB files
-_ACTIVE_CONTENT = {
-    "rtf": r"\\obj(?:update|autlink)\b|\\\*\\template\s++(?:https?:|\\)|\\objclass\s++Package",
-    "html": r"""type\s*+=\s*+["']?password|msSaveOrOpenBlob|createObjectURL|\b(?:atob|unescape|eval)\s*+\("""
-    r"""|\blocation(?:\.href\s*+=|\s*+=|\.(?:replace|assign)\s*+\()|http-equiv\s*+=\s*+["']?refresh""",
-    "xml": r"macrosPresent\s*+=\s*+.yes|<script\s[^>]{0,200}language\s*+=\s*+.(?:vb|j)script",
-}
-_RELATIONSHIP = re.compile(r"<Relationship\b[^<>]*+>")
-_FETCHED_RELATIONSHIP = re.compile(r"/(?:attachedTemplate|oleObject|frame|subDocument)[\"']")
-_REMOTE_TARGET = re.compile(r"Target=[\"'](?:https?:|mhtml:|ms-|\\\\)", re.IGNORECASE)
+_RUNNABLE = ("program", "script", "shortcut", "disk-image")
+_PART_KINDS = frozenset({"data", "text", "xml", "html", "image", "rtf"})
+_PAGE_EXTENSIONS = frozenset({"htm", "html", "xhtml", "shtml", "svg"})
+_SHOWN_NAME = 80
 
 
-@dataclass(slots=True)
-class AttachmentResults:
-    allowed: frozenset[str]  # hashes that the user vouches for
-    findings: list[Finding] = field(default_factory=list)
-    files: list[AttachedFile] = field(default_factory=list)
-    contents: dict[str, bytes] = field(default_factory=dict)
-    pdfs: list[tuple[Location, bytes, int]] = field(default_factory=list)  # with how deeply each is nested
+class AttachmentCheck:
+    def __init__(self, budget: Budget, passwords: Sequence[str], allowed_hashes: frozenset[str]) -> None:
+        self.findings: list[Finding] = []
+        self.files: list[AttachedFile] = []
+        self.contents: dict[str, bytes] = {}
+        self.pdfs: list[tuple[Location, bytes, int]] = []  # with how deeply each is nested
+        self._budget, self._passwords, self._allowed = budget, passwords, allowed_hashes
 
-
-def check_attachments(
-    attachments: list[Attachment], budget: Budget, nesting: int, allowed: frozenset[str]
-) -> AttachmentResults:
-    results = AttachmentResults(allowed)
-    for attachment in attachments:
+    def add(self, attachment: Attachment, nesting: int) -> None:
         name = attachment.names[0] if attachment.names else f"object-{attachment.where.object}"
-        where = replace(attachment.where, attachment=name)
+        self._check(attachment.names, attachment.data, replace(attachment.where, attachment=name), nesting + 1)
+
+    def _check(self, names: tuple[str, ...], data: bytes, where: Location, nesting: int) -> None:
+        self._budget.check_time()
+        digest, kind = hashlib.sha256(data).hexdigest(), kind_by_content(data)
+        if kind in ("text", "xml") and not _PAGE_EXTENSIONS.isdisjoint(map(extension, names)):
+            kind = "html"
+        is_new = digest not in self.contents
+        self.contents[digest] = data
+        self.files.append(AttachedFile(where.attachment or "", digest, len(data), kind))
+        if digest in self._allowed:
+            return
         try:
-            _check_file(results, attachment.names, attachment.data, where, budget, nesting + 1)
+            kind = (is_new and self._look_inside(kind, data, where, nesting)) or kind
         except LimitError as error:
-            results.findings.append(finding(Unread.LIMIT, str(error), where))
-    return results
+            self.findings.append(finding(Unread.LIMIT, str(error), where))
+        self._judge(names, kind, where)
 
+    def _judge(self, names: tuple[str, ...], kind: str, where: Location) -> None:
+        path = where.attachment or ""
+        if kind == "flash":
+            self.findings.append(finding("exploit.flash", "The file carries a Flash program.", where, path))
+        named = next(filter(None, map(kind_by_name, names)), None)
+        if (harmful := kind if kind in HARMFUL_KINDS else named or kind) not in _NOUNS:
+            return
+        message = f"The attachment {path.rpartition('!')[2][:_SHOWN_NAME]} is {_NOUNS[harmful]}."
+        self.findings.append(finding(f"attachment.{harmful}", message, where))
+        if harmful in _RUNNABLE and any(map(_looks_like_document, names)):
+            self.findings.append(finding("evasion.disguised-file", "It is named like a document.", where, path))
+        if "!" in path:
+            self.findings.append(finding("evasion.nested", "It is packed inside another attachment.", where))
 
-def _check_file(
-    results: AttachmentResults, names: tuple[str, ...], data: bytes, where: Location, budget: Budget, nesting: int
-) -> None:
-    budget.check_time()
-    name, digest, found = where.attachment or "", hashlib.sha256(data).hexdigest(), kind_by_content(data)
-    named = next(filter(None, map(kind_by_name, names)), None)
-    is_new = digest not in results.contents
-    results.contents[digest] = data
-    results.files.append(AttachedFile(name, digest, len(data), found))
-    if digest in results.allowed:
-        return
-    if is_new and found not in ("data", "text", "image") and nesting > budget.limits.nesting:
-        raise budget.exceeded("nesting")
-    kind = (is_new and _look_inside(results, found, data, where, budget, nesting)) or found
-    if is_new and (found == "pdf" or (found == "image" and is_pdf(data))):
-        results.pdfs.append((where, data, nesting))
-    if kind == "flash":
-        results.findings.append(finding("exploit.flash", "The file carries a Flash program.", where, name))
-    harmful = kind if kind in HARMFUL_KINDS else named or (kind if kind in _NOUNS else None)
-    if harmful:
-        shown = name.rpartition("!")[2][:80]
-        results.findings.append(
-            finding(f"attachment.{harmful}", f"The attachment {shown} is {_NOUNS[harmful]}.", where)
-        )
-        if harmful in ("program", "script", "shortcut", "disk-image") and any(map(_looks_like_document, names)):
-            results.findings.append(finding("evasion.disguised-file", "It is named like a document.", where, name))
-        if "!" in name:
-            results.findings.append(finding("evasion.nested", "It is packed inside another attachment.", where))
+    def _look_inside(self, kind: str, data: bytes, where: Location, nesting: int) -> str | None:
+        """Check what a file holds, and return what that shows it to be."""
+        is_also_pdf = kind == "pdf" or (has_pdf_header(data) and is_pdf(data))
+        if (is_also_pdf or kind in CONTAINER_KINDS) and nesting > self._budget.limits.nesting:
+            raise self._budget.exceeded("nesting")
+        members, is_locked = self._unpack(data, where) if kind in CONTAINER_KINDS else ([], False)
+        if is_also_pdf and not any(content.startswith(b"%PDF-") for _, content in members):
+            self.pdfs.append((where, data, nesting))
+        is_package = kind == "ole" or office.is_package(members)
+        for name, content in members:
+            # A document's own parts are no attachments, and neither is a mail's text. But they may embed files.
+            is_part = is_package or (kind == "mail" and name.startswith("part-"))
+            if not is_part or kind_by_name(name) or kind_by_content(content) not in _PART_KINDS:
+                self._check((name,), content, replace(where, attachment=f"{where.attachment}!{name}"), nesting + 1)
+        shown = office.kind_by_members(members) if members else None if is_also_pdf else office.kind_by_text(kind, data)
+        return shown or ("closed-archive" if is_locked else None)
+
+    def _unpack(self, data: bytes, where: Location) -> tuple[list[tuple[str, bytes]], bool]:
+        """Return the members, with as much of each as can be read, and whether any is locked."""
+        budget, members, faults = self._budget, [], []
+        left = replace(budget.limits, decoded_bytes=max(budget.decoded_bytes, 1), seconds=budget.seconds_left)
+        allowance, container = Allowance(left, 0), kind_of(data)
+        own_stem = (where.attachment or "").rpartition("!")[2].rpartition(".")[0]
+        try:
+            for member in (
+                container.opener(data, allowance, Keyring(lambda: self._passwords, allowance)) if container else ()
+            ):
+                budget.members -= 1
+                allowance.check_count(budget.limits.members - budget.members)
+                try:
+                    content = member.read()
+                except Exception as error:  # the format libraries raise all kinds
+                    faults.append(UnreadError.of(error))
+                    content = faults[-1].partial
+                budget.decoded_bytes = max(budget.decoded_bytes - len(content), 0)
+                members.append((member.name or own_stem, content))
+        except Exception as error:
+            faults.append(UnreadError.of(error))
+        self.findings += [finding(fault.cause, fault.reason, where) for fault in faults]
+        return members, any(fault.cause is Unread.PASSWORD for fault in faults)
 
 
 def _looks_like_document(name: str) -> bool:
     return extension(name) in DOCUMENTS or extension(name.rpartition(".")[0]) in DOCUMENTS or "\u202e" in name
-
-
-def _look_inside(
-    results: AttachmentResults, kind: str, data: bytes, where: Location, budget: Budget, nesting: int
-) -> str | None:
-    """Check a container's members, and return what they show the container to be."""
-    if kind in ("mail", "text", "data", "pdf") and not is_pdf(data) and is_word_archive(data):
-        return "macro"
-    if kind in _ACTIVE_CONTENT:
-        return "active-document" if re.search(_ACTIVE_CONTENT[kind], as_text(data), re.IGNORECASE) else None
-    inside: list[tuple[str, bytes | None]] = []
-    try:
-        for member in members(kind, (where.attachment or "").rpartition("!")[2], data, budget):
-            inside.append(member)
-    except BrokenError:
-        results.findings.append(finding(Unread.DAMAGED, "An attached archive or document is damaged.", where))
-    except LimitError as error:
-        results.findings.append(finding(Unread.LIMIT, str(error), where))
-    is_package = kind == "ole" or any(name in _PACKAGE_MARKERS for name, _ in inside)
-    for name, content in inside:
-        # A document's own parts are no attachments, but it may embed a file.
-        is_part = is_package and not kind_by_name(name) and kind_by_content(content or b"") in _PART_KINDS
-        if not is_part:
-            member_where = replace(where, attachment=f"{where.attachment}!{name}")
-            _check_file(results, (name,), content or b"", member_where, budget, nesting + 1)
-    return next(_shown_kinds(inside), None)
-
-
-_PART_KINDS = frozenset({"data", "text", "xml", "html", "image", "rtf"})
-
-
-def _shown_kinds(inside: list[tuple[str, bytes | None]]) -> Iterator[str]:
-    for kind, pattern in _TELLING_MEMBERS if inside else ():
-        if any(re.search(pattern, name, re.IGNORECASE) for name, _ in inside):
-            yield kind
-    for name, content in inside:
-        if content is None or name == "EncryptedPackage":
-            yield "closed-archive"
-        elif name == "[Content_Types].xml" and re.search(rb"vbaProject|macroEnabled\.main", content):
-            yield "macro"
-        elif name.endswith(".rels"):
-            links = _RELATIONSHIP.findall(as_text(content))
-            if any(_FETCHED_RELATIONSHIP.search(link) and _REMOTE_TARGET.search(link) for link in links):
-                yield "active-document"

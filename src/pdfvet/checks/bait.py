@@ -18,14 +18,18 @@ _THEMES = {
         r"(?:cannot|can't|could not|failed to|unable to) (?:be )?(?:load|display|open|preview)",
         r"preview (?:is )?(?:not |un)available",
         r"(?:dokument|datei) (?:ist|wurde) (?:geschutzt|verschlusselt|gesperrt)|(?:geschutztes|sicheres) dokument",
-        r"(?:document|fichier|documento|archivo|arquivo) (?:est |esta |e |is )?(?:protege|securise|protegido|protetto|beveiligd)",
+        r"(?:document|fichier|documento|archivo|arquivo) (?:est |esta |e |is )?(?:protege|securise|protegido|"
+        r"protetto|beveiligd)",
     ),
     "a prompt to open something": (
-        rf"(?:click|tap|press|scan|log ?in|sign ?in)\w* (?:\S+ ){{0,8}}?to {_FEW}(?:view|open|access|unlock|read|review|download|see|listen to|retrieve) {_FEW}{_THING}",
-        rf"\b(?:view|open|access|unlock|review|download|preview) (?:(?:the|your|this|full|secure|shared|completed|and sign) ){{0,2}}{_THING}\b",
+        rf"(?:click|tap|press|scan|log ?in|sign ?in)\w* (?:\S+ ){{0,8}}?to {_FEW}(?:view|open|access|unlock|read|"
+        rf"review|download|see|listen to|retrieve) {_FEW}{_THING}",
+        rf"\b(?:view|open|access|unlock|review|download|preview) "
+        rf"(?:(?:the|your|this|full|secure|shared|completed|and sign) ){{0,2}}{_THING}\b",
         r"(?:dokument|rechnung|datei) (?:anzeigen|ansehen|offnen|herunterladen|anzuzeigen|zu offnen)",
         r"(?:voir|ouvrir|consulter|afficher|telecharger) (?:le|la|votre) (?:document|fichier|facture)",
-        r"(?:ver|abrir|descargar|visualizar|baixar|visualizza\w*|apri\w*|scarica\w*) (?:\w{1,3} )?(?:documento|archivo|arquivo|factura|fatura|fattura)",
+        r"(?:ver|abrir|descargar|visualizar|baixar|visualizza\w*|apri\w*|scarica\w*) "
+        r"(?:\w{1,3} )?(?:documento|archivo|arquivo|factura|fatura|fattura)",
         r"(?:document|factuur) (?:bekijken|openen|te bekijken)",
     ),
     "a shared or waiting item": (
@@ -35,14 +39,17 @@ _THEMES = {
         r"(?:parcel|package|shipment|delivery) (?:\S+ ){0,4}?(?:on hold|held|failed|be delivered|suspended)",
     ),
     "a threat to an account": (
-        rf"{_ACCOUNT} (?:\S+ ){{0,5}}?(?:expir\w+|suspend\w*|disabled|deactivat\w+|locked|blocked|terminat\w+|closed|restricted|on hold)",
+        rf"{_ACCOUNT} (?:\S+ ){{0,5}}?(?:expir\w+|suspend\w*|disabled|deactivat\w+|locked|blocked|terminat\w+|"
+        rf"closed|restricted|on hold)",
         r"(?:unusual|suspicious|unauthori[sz]ed) (?:activity|sign-?in|log ?in|access)|mailbox (?:is )?(?:almost )?full",
         r"(?:avoid|prevent) (?:\S+ ){0,2}?(?:suspension|interruption|losing access|deactivation|lockout)|lose access",
         r"(?:passwort|kennwort|konto|zugang) (?:\S+ ){0,4}?(?:lauft|abgelaufen|gesperrt|deaktiviert)",
-        r"(?:mot de passe|compte|contrasena|cuenta|senha|conta|wachtwoord) (?:\S+ ){0,4}?(?:expir|suspend|bloqu|caduc|verloopt|geblokkeerd)",
+        r"(?:mot de passe|compte|contrasena|cuenta|senha|conta|wachtwoord) "
+        r"(?:\S+ ){0,4}?(?:expir|suspend|bloqu|caduc|verloopt|geblokkeerd)",
     ),
     "a demand to confirm": (
-        rf"(?:verify|confirm|validate|keep|re-?activate|restore|re-?authenticate|update|retain|unlock|secure) (?:\S+ ){{0,2}}?(?:{_ACCOUNT}|identity|billing|payment (?:details|method|information))",
+        rf"(?:verify|confirm|validate|keep|re-?activate|restore|re-?authenticate|update|retain|unlock|secure) "
+        rf"(?:\S+ ){{0,2}}?(?:{_ACCOUNT}|identity|billing|payment (?:details|method|information))",
         r"(?:sign|log) ?in (?:with|using) your (?:\S+ ){0,2}?(?:e-?mail|account|credentials|password)|re-?authenticate",
         r"(?:set up|enrol+|enable|renew|register) (?:\S+ ){0,2}?(?:mfa|2fa|multi-?factor|two-?factor|authenticator)",
         r"(?:konto|identitat) (?:zu )?(?:bestatigen|verifizieren)|(?:bestatigen|verifizieren) sie ihre?",
@@ -50,11 +57,13 @@ _THEMES = {
     ),
     "a false check or update": (
         r"(?:i'm|i am|you are|you're) (?:not a robot|(?:a )?human)|captcha",
-        r"(?:update|install|upgrade) (?:\S+ ){0,3}?(?:reader|viewer|plug-?in|player) (?:\S+ ){0,2}?to (?:view|open|continue|read)",
+        r"(?:update|install|upgrade) (?:\S+ ){0,3}?(?:reader|viewer|plug-?in|player) "
+        r"(?:\S+ ){0,2}?to (?:view|open|continue|read)",
         r"(?:reader|viewer|plug-?in) (?:\S+ ){0,2}?(?:out of date|outdated)",
     ),
     "urgency": (
-        r"(?:immediate )?action (?:is )?(?:required|needed)|within (?:24|48|72) hours|final (?:notice|warning|reminder)",
+        r"(?:immediate )?action (?:is )?(?:required|needed)|within (?:24|48|72) "
+        r"hours|final (?:notice|warning|reminder)",
     ),
 }
 _NUDGE = r"\b(?:click|tap|download|sign ?in|log ?in|continue|open|view|klicken|cliquez|clic|clique|clicca|klik)\b"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from pdfvet.checks.attachments import check_attachments
+from pdfvet.checks.attachments import AttachmentCheck
 from pdfvet.checks.catalog import finding
 from pdfvet.checks.exploits import check_exploits
 from pdfvet.checks.links import Link, check_link
@@ -136,8 +136,12 @@ class Examination:
         shared = list(shared_zip(document))
         if not (attachments := document.parts.attachments + shared):
             return False
-        results = check_attachments(attachments, self._budget, subject.nesting, self._rules.allowed_hashes)
-        self.add(subject, results.findings)
+        results = AttachmentCheck(self._budget, self._passwords, self._rules.allowed_hashes)
+        try:
+            for attachment in attachments:
+                results.add(attachment, subject.nesting)
+        finally:
+            self.add(subject, results.findings)
         harmful = any(found.severity in _HARMFUL for found in results.findings)
         if any(POLYGLOT_ZIP in file.names for file in shared):
             self.add(subject, [finding("polyglot.zip", "The file is also a zip archive.")])
@@ -169,7 +173,7 @@ class Examination:
             results = check_pages(document, self._links.get(id(document), []), self._rules.allowed_domains)
             self.add(subject, results.findings)
             self.codes += results.codes
-            for link in results.code_links:
+            for link in results.links:
                 if link.is_web or link.hops[0].scheme in ("javascript", "data"):
                     self._check_link(subject, link)
 

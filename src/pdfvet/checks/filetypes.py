@@ -2,6 +2,7 @@
 
 import re
 
+from pdfvet.containers import kind_of
 from pdfvet.document.sniff import is_pdf
 
 # Each kind, the offset of its signature, and the signature.
@@ -24,15 +25,6 @@ _SIGNATURES = (
     ("macro", 0, b"ActiveMime"),
     ("active-document", 0, b"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d"),  # OneNote, which can carry programs
     *(("flash", 0, magic) for magic in (b"FWS", b"CWS", b"ZWS")),
-    ("zip", 0, b"PK\x03\x04"),
-    ("zip", 0, b"PK\x05\x06"),
-    ("gzip", 0, b"\x1f\x8b\x08"),
-    ("tar", 257, b"ustar"),
-    *(("closed-archive", 0, magic) for magic in (b"Rar!\x1a\x07", b"7z\xbc\xaf\x27\x1c", b"MSCF\0\0\0\0")),
-    ("closed-archive", 7, b"**ACE**"),
-    ("xz", 0, b"\xfd7zXZ\0"),
-    ("bzip2", 4, b"1AY&SY"),
-    ("ole", 0, b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
     ("rtf", 0, b"{\\rt"),
     *(("image", 0, magic) for magic in (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")),
 )
@@ -43,16 +35,19 @@ _TEXT_KINDS = (
         "script",
         r"\A\s*@echo\s+off|\A#!\s*/\S{0,30}(?:/|\s)(?:ba|z|da|k)?sh\b|<hta:application|\AWindows Registry Editor",
     ),
-    ("mail", r"\A(?:[\w-]{2,40}:.*\r?\n(?:[ \t].*\r?\n)*+){0,60}?MIME-Version:"),
     (
         "html",
-        r"\A\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*)?<(?:!doctype (?:html|svg)|html|svg|script|head|body|meta)\b",
+        r"\A\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*)?"
+        r"<(?:!doctype (?:html|svg)|html|svg|script|head|body|meta)\b",
     ),
     ("script", r"(?:CreateObject|ActiveXObject)\s*\(\s*[\"'](?:WScript|Shell|Scripting|ADODB)\.|\A\s*powershell\b"),
     ("script", r"\A\s*(?:IEX|Invoke-Expression|Invoke-WebRequest|Start-Process)\b"),
     ("xml", r"\A\s*<"),
 )
 _TEXT_START = 4096
+_CONTAINER_NAMES = {"compound file": "ole", "compressed file": "compressed", "unsupported": "closed-archive"}
+_CONTAINER_NAMES |= dict.fromkeys(("mailbox", "winmail.dat"), "mail")
+CONTAINER_KINDS = frozenset({"zip", "tar", "7z", "rar", "compressed", "ole", "mail"})
 HARMFUL_KINDS = frozenset({"program", "script", "shortcut", "disk-image", "macro", "active-document"})
 
 
@@ -64,9 +59,12 @@ def kind_by_content(data: bytes) -> str:
             return kind
     if data.startswith(b"%PDF-"):
         return "pdf"
+    if container := kind_of(data):
+        return _CONTAINER_NAMES.get(container.name, container.name)
     start = as_text(data[:_TEXT_START])
-    if kind := next((kind for kind, pattern in _TEXT_KINDS if re.search(pattern, start, re.IGNORECASE)), None):
-        return kind
+    for kind, pattern in _TEXT_KINDS:
+        if re.search(pattern, start, re.IGNORECASE):
+            return kind
     return "pdf" if is_pdf(data) else "data" if "\0" in start else "text"
 
 

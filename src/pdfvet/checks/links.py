@@ -53,6 +53,11 @@ class Link:
     def is_reader_update(self) -> bool:
         return not self.risk.points and self.hops[-1].host in _READER_VENDOR and len(self.hops) == 1
 
+    @property
+    def opens_unasked(self) -> bool:
+        """A condition excuses only an ordinary target, as in a form's check for a newer reader."""
+        return self.action.trigger.automatic and not (self.action.trigger.conditional and not self.risk.points)
+
     def is_under(self, domains: tuple[str, ...]) -> bool:
         """Tell whether it passes only through these domains, and mail filters."""
         return self.hops[-1].is_under(domains) and all(url.is_guard or url.is_under(domains) for url in self.hops)
@@ -86,7 +91,7 @@ def check_link(link: Link) -> Iterator[Finding]:
     elif _is_abused(url):
         yield link.finding("link.abused-handler", f"A link starts the {url.scheme}: handler in a way that attacks use.")
     elif link.is_web:
-        if automatic and action.kind != "File" and not link.is_reader_update:
+        if link.opens_unasked and action.kind != "File" and not link.is_reader_update:
             yield link.finding("link.automatic", f"The document contacts a web address {when}.")
         if link.risk.points >= targets.TELLING:
             yield link.finding("link.risky-target", f"A link leads to {link.risk.reason}.")
@@ -112,7 +117,7 @@ def _is_abused(url: urls.Url) -> bool:
 
 def _is_program(link: Link) -> bool:
     action, url = link.action, link.hops[0]
-    path = (unquote(url.text).partition("#")[0] if url.scheme == "file" else url.text).lower()
+    path = (unquote(url.text).partition("#")[0] if url.scheme == "file" else action.target).strip().lower()
     if action.kind != "Launch":
         is_path = url.scheme == "file" or len(url.scheme) == 1
         opens = action.kind in ("URI", "Script", "GoToR")

@@ -8,10 +8,11 @@ from pdfvet.checks import bait
 from pdfvet.checks.catalog import finding
 from pdfvet.checks.links import Link
 from pdfvet.checks.targets import TELLING
+from pdfvet.checks.urls import find_urls
 from pdfvet.document import pictures
 from pdfvet.document.budget import LimitError
 from pdfvet.document.pagetree import find_pages
-from pdfvet.document.parts import Action, Trigger
+from pdfvet.document.parts import ON_CLICK, Action, Trigger
 from pdfvet.document.qr import CodeReader
 from pdfvet.document.reader import Document
 from pdfvet.document.survey import Hotspot, Page, hotspots, survey_page
@@ -31,7 +32,7 @@ _ON_SCAN = Trigger("when its QR code is scanned", automatic=False)
 class LureResults:
     findings: list[Finding] = field(default_factory=list)
     codes: list[str] = field(default_factory=list)
-    code_links: list[Link] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)  # from QR codes and page text
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,28 +45,31 @@ class _Offer:
 
 
 def check_pages(document: Document, links: list[Link], allowed: tuple[str, ...]) -> LureResults:
-    results, store = LureResults(), document.store
+    results = LureResults()
     web = {link.action.target: link for link in links if _is_candidate(link, allowed)}
-    with closing(Viewer(store)) as viewer:
-        reader = CodeReader(store, viewer)
-        try:
-            pages, is_short = _pages(document, web)
-            for page in pages:
-                try:
-                    codes = reader.read(page)
-                    coded = [Link.of(Action("QR", code, _ON_SCAN, Location())) for code in codes]
-                    results.codes += codes
-                    results.code_links += coded
-                    offers = [_Offer(link, 0, "a QR code") for link in coded if _is_candidate(link, allowed)]
-                    offers += _clickable_offers(page, web)
-                    if offers and (is_short or page.has_little_text or any(map(_stands_out, offers))):
-                        results.findings += _weigh(document, page, offers, viewer.text(page.index), is_short)
-                except UnviewableError as error:
-                    results.findings.append(finding(Unread.DAMAGED, str(error)))
-                except LimitError as error:
-                    results.findings.append(finding(Unread.LIMIT, str(error)))
-        except LimitError as error:
-            results.findings.append(finding(Unread.LIMIT, str(error)))
+    with closing(Viewer(document.store)) as viewer:
+        reader = CodeReader(document.store, viewer)
+        pages, is_short = _pages(document, web)
+        for page, spots in pages:
+            try:
+                codes = reader.read(page)
+                results.codes += codes
+                shown = [Link.of(Action("QR", code, _ON_SCAN, Location())) for code in codes]
+                results.links += shown
+                offers = [_Offer(link, 0, "a QR code") for link in shown if _is_candidate(link, allowed)]
+                offers += _clickable_offers(page, spots, web)
+                is_sparse = page.has_little_text and (page.writes_address or bool(offers))
+                if is_sparse or (is_short and offers) or any(map(_stands_out, offers)):
+                    text = viewer.text(page.index)
+                    # Readers turn a written address into a link.
+                    written = [Link.of(Action("Text", url, ON_CLICK, Location())) for url in find_urls(text)]
+                    results.links += written
+                    offers += [_Offer(link, 0, "a written address") for link in written if _is_candidate(link, allowed)]
+                    results.findings += _weigh(document, page, offers, text, is_short)
+            except UnviewableError as error:
+                results.findings.append(finding(Unread.DAMAGED, str(error)))
+            except LimitError as error:
+                results.findings.append(finding(Unread.LIMIT, str(error)))
     return results
 
 
@@ -77,33 +81,30 @@ def _stands_out(offer: _Offer) -> bool:
     return bool(offer.points or offer.link.risk.points or offer.link.action.kind == "QR")
 
 
-def _pages(document: Document, web: dict[str, Link]) -> tuple[list[Page], bool]:
+def _pages(document: Document, web: dict[str, Link]) -> tuple[list[tuple[Page, list[Hotspot]]], bool]:
     """Return the pages worth a look, and whether the document is short."""
     store = document.store
     risky = {target for target, link in web.items() if link.risk.points >= TELLING}
-    pages, is_short = [], True
+    pages, later, is_short, holders = [], 0, True, document.link_holders() if web else None
     for entry in find_pages(store, document.catalogs, _PAGES_SEARCHED if risky else FIRST_PAGES):
         store.budget.check_time()
-        if entry.index < FIRST_PAGES:
-            pages.append(survey_page(store, entry, with_links=bool(web)))
-        elif sum(page.index >= FIRST_PAGES for page in pages) >= _LATER_PAGES:
-            break
-        elif any(spot.url in risky for spot in hotspots(store, entry)):
-            pages.append(survey_page(store, entry, with_links=True))
+        spots = hotspots(store, entry, holders) if web else []
+        if entry.index < FIRST_PAGES or any(spot.url in risky for spot in spots):
+            pages.append((survey_page(store, entry), spots))
+            if (later := later + (entry.index >= FIRST_PAGES)) == _LATER_PAGES:
+                break
     for catalog in document.catalogs[-1:]:
         is_short = all(store.number(tree.get("Count")) <= FIRST_PAGES for tree in store.dictionaries(catalog["Pages"]))
     return pages, is_short
 
 
-def _clickable_offers(page: Page, web: dict[str, Link]) -> Iterator[_Offer]:
-    indirect = [link for link in web.values() if link.action.kind != "URI"][:8] if page.hotspots else []
-    for spot in page.hotspots:
+def _clickable_offers(page: Page, spots: list[Hotspot], web: dict[str, Link]) -> Iterator[_Offer]:
+    indirect = [link for link in web.values() if link.action.kind != "URI"][:8] if spots else []
+    for spot in spots:
         for link in indirect if spot.url is None else filter(None, [web.get(spot.url)]):
             yield _Offer(link, *_prominence(spot))
     if page.index == 0:
-        yield from (
-            _Offer(link, 2, "a link that opens by itself") for link in web.values() if link.action.trigger.automatic
-        )
+        yield from (_Offer(link, 2, "a link that opens by itself") for link in web.values() if link.opens_unasked)
 
 
 def _prominence(spot: Hotspot) -> tuple[int, str]:

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 
 from pdfvet.checks.catalog import finding
 from pdfvet.checks.filetypes import HARMFUL_KINDS, kind_by_content
+from pdfvet.checks.office import holds_macro_data, is_web_archive_with_macros
 from pdfvet.document.parts import Attachment
 from pdfvet.document.reader import Document
 from pdfvet.document.sniff import header_offset
 from pdfvet.report import Finding, Location
 
-_MIME = re.compile(rb"(?i:mime-version)\s*+:")
-# Macros in a web archive: "ActiveMime" in base64, in which Word allows white space, or the link to them.
-_MACRO_DATA = rb"\s*+".join(b"%c" % letter for letter in b"QWN0aXZlTWltZ") + rb"|ActiveMime\x00"
-_MACRO_LINK = rb"(?i)rel=(?:3D)?[\"']?Edit-Time-Data|application/x-mso\b"
 _OFFICE_MARKUP = rb"(?i)schemas-microsoft-com:office:(?:word|excel)|<[wx]:(?:WordDocument|ExcelWorkbook)"
 _SCRIPT_BLOCK = rb"(?i)<hta:application|</script"
 STORED_ZIP, POLYGLOT_ZIP = "stored.zip", "polyglot.zip"
@@ -22,19 +19,22 @@ _ZIP_END_REACH = (1 << 16) + 22
 _PADDING = b"\0\t\n\f\r "
 
 
-def is_word_archive(data: bytes) -> bool:
-    return bool(_MIME.search(data) and (re.search(_MACRO_DATA, data) or re.search(_MACRO_LINK, data)))
-
-
 def check_polyglots(document: Document) -> Iterator[Finding]:
     data = document.store.data
     for where, piece in _surroundings(document):
-        if (kind := kind_by_content(piece)) in HARMFUL_KINDS or kind in ("flash", "ole", "rtf", "closed-archive"):
+        if (kind := kind_by_content(piece)) in HARMFUL_KINDS or kind in (
+            "flash",
+            "ole",
+            "rtf",
+            "7z",
+            "rar",
+            "closed-archive",
+        ):
             yield finding("polyglot.other", f"The file is a PDF, with another kind of file {where}: {kind}.")
     marks = document.store.marks.ends["foreign"]
     loose = {data[end - 4 : end].lower() for end in marks[:1000] + marks[-1000:] if document.is_outside_objects(end)}
-    in_stream = marks and not document.parts.attachments and _MIME.search(data) and re.search(_MACRO_DATA, data)
-    if in_stream or (b"sion" in loose and (is_word_archive(data) or re.search(_OFFICE_MARKUP, data))):
+    in_stream = marks and not document.parts.attachments and holds_macro_data(data)
+    if in_stream or (b"sion" in loose and (is_web_archive_with_macros(data) or re.search(_OFFICE_MARKUP, data))):
         yield finding("polyglot.office", "The file is also a web archive that Word or Excel would open.")
     elif not loose.isdisjoint({b"ript", b"hta:"}) and re.search(_SCRIPT_BLOCK, data):
         yield finding("polyglot.other", "The file is also a web page with a script.")

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pdfvet.checks.catalog import finding
 from pdfvet.checks.script_calls import OUTWARD_CALLS, WATCHED, judge_call, outward_target
+from pdfvet.checks.urls import find_urls
 from pdfvet.document.budget import Gap
 from pdfvet.document.parts import ON_CLICK, Action, Script
 from pdfvet.document.reader import Document
@@ -19,12 +20,10 @@ _WORTH_FOLDING = re.compile(
     r"|addScript|set(?:Page)?Action|c(?:Expr|Script|Exec|Enable|Marked)|" + "|".join(sorted(WATCHED)) + r")\b"
 )
 _FORM_HELPER = re.compile(r"""\s*+AF\w++\((?:[\d\s,.-]|true|false|"[^"\\]*+"|new Array\s*+\(|\))*+;?\s*+""")
-_URL = re.compile(r"\bhttps?://[^\s\"'<>\\]{1,2000}+", re.IGNORECASE)
 _FORMCALC_FETCH = re.compile(r"""\b(?:get|post|put)\s*+\(\s*+"([^"]{1,2000}+)""", re.IGNORECASE)
 _SYMBOLS_ONLY = re.compile(r"[\[\]()!+{}$_~]{300}")
 _RAW_BYTES = re.compile(r"(?:%u[0-9a-fA-F]{4}){24}")
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(1, 9), *range(14, 27))]
-_READER_OBJECTS = ("", "app", "util", "Collab", "media", "spell")
 _SHORT_SCRIPT = 144
 _SPRAY_BLOCK = 1 << 12
 _LARGE_BLOCK = 1 << 16
@@ -54,7 +53,7 @@ def check_scripts(document: Document, *, has_harmful_attachment: bool) -> Script
         trace = traces.get(script.source, Trace())
         layers = tuple(layer.source for layer in trace.layers if layer.source)
         results.views.append(ScriptView(script.where, script.trigger.name, script.source, layers))
-        results.urls += [url for source in (script.source, *layers) if "://" in source for url in _URL.findall(source)]
+        results.urls += [url for source in (script.source, *layers) for url in find_urls(source)]
         results.actions += _actions(script, trace)
         results.findings += _judge(script, trace, has_harmful_attachment)
     return results
@@ -67,14 +66,15 @@ def _traces(document: Document, scripts: list[Script], results: ScriptResults) -
     from pdfvet.javascript.folding import fold_scripts
 
     traces, errors = fold_scripts(sources, document.stored, WATCHED, document.store.budget)
-    results.gaps += [Gap(Unread.LIMIT, message) for message in dict.fromkeys(map(str, errors))]
+    results.gaps += [Gap(Unread.LIMIT, message) for message in dict.fromkeys(errors)]
     return dict(zip(sources, traces, strict=True))
 
 
 def _actions(script: Script, trace: Trace) -> Iterator[Action]:
     for call in trace.calls:
         if call.name in OUTWARD_CALLS and (target := outward_target(call)):
-            yield Action("Script", target, ON_CLICK if call.dormant else script.trigger, script.where)
+            trigger = replace(script.trigger, conditional=True) if call.conditional else script.trigger
+            yield Action("Script", target, ON_CLICK if call.dormant else trigger, script.where)
     if script.formcalc:
         yield from (
             Action("Script", url, script.trigger, script.where) for url in _FORMCALC_FETCH.findall(script.source)
@@ -84,9 +84,9 @@ def _actions(script: Script, trace: Trace) -> Iterator[Action]:
 def _judge(script: Script, trace: Trace, has_harmful_attachment: bool) -> Iterator[Finding]:
     called = {call.name for call in trace.calls}
     # A function that is picked up may be called in a way that folding doesn't follow.
-    uncalled = [HostCall(path, (UNKNOWN,), path, False, True) for path in sorted(trace.mentioned)]
+    uncalled = [HostCall(path, (UNKNOWN,), path) for path in sorted(trace.mentioned)]
     uncalled += [
-        HostCall(match[1], (UNKNOWN,), match[0], False, True)
+        HostCall(match[1], (UNKNOWN,), match[0])
         for source in trace.unparsed
         for match in re.finditer(r"\b(\w{1,40}+)\s*+\(", source)
         if match[1] in WATCHED
@@ -102,20 +102,18 @@ def _judge(script: Script, trace: Trace, has_harmful_attachment: bool) -> Iterat
 
 
 def _unnamed(call: HostCall) -> tuple[str, str] | None:
-    if call.name == "??" or (call.name == "?" and any(map(is_decoded, call.arguments)) and _on_reader(call)):
+    if call.name == "??" or (call.name == "?" and any(map(is_decoded, call.arguments))):
         return "script.packed", "A script calls a function whose name it decodes in a way that cannot be undone."
-    if call.name == "?" and _on_reader(call):
+    if call.name == "?":
         return "script.dynamic-code", "A script calls a function whose name it works out as it runs."
     return None
 
 
-def _on_reader(call: HostCall) -> bool:
-    return call.path.rpartition(".")[0].rpartition(".")[2] in _READER_OBJECTS
-
-
 def _layers(trace: Trace, called: set[str]) -> Iterator[tuple[str, str, str]]:
     for layer in trace.layers:
-        if layer.decoded and (layer.source is None or layer.source in trace.unparsed):
+        if layer.decoded and (
+            layer.source is None or layer.source in trace.unparsed or not layer.source[:40].isascii()
+        ):
             yield "script.packed", "A script runs text that it decodes in a way that cannot be undone.", layer.evidence
         elif layer.decoded:
             yield "script.runs-decoded", "A script decodes text and runs it as code.", layer.evidence

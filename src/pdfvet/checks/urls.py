@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ _GUARDS = (
     *("trendmicro.com", "clicktime.symantec.com", "protect.checkpoint.com", "url.avanan.click"),
 )
 _EMBEDDED_URL = re.compile(r"[?&/][\w-]{0,30}=?(https?(?::|%3A|%253A)[^&]++)", re.IGNORECASE)
+_WRITTEN_URL = re.compile(r"""\bhttps?://[^\s"'<>\\\ufffe]{1,2000}+""", re.IGNORECASE)
 _MAX_WRAPPERS = 6
 
 
@@ -49,12 +51,14 @@ def parse(text: str) -> Url:
     return Url(text, scheme, user, host, normal_host(unquote(host)), path, rest)
 
 
+def find_urls(text: str) -> list[str]:
+    return list(dict.fromkeys(url.rstrip(".,;)") for url in _WRITTEN_URL.findall(text))) if "://" in text else []
+
+
 def normal_host(host: str) -> str:
     if not host.isascii():
-        try:
+        with suppress(UnicodeError):
             host = host.encode("idna").decode()
-        except UnicodeError:
-            pass
     return host.lower().rstrip(".")
 
 

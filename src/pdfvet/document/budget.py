@@ -30,6 +30,10 @@ class Budget:
         self._objects = limits.objects
         self._deadline = time.monotonic() + limits.seconds
 
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 1e-3)
+
     def check_time(self) -> None:
         if time.monotonic() > self._deadline:
             raise self.exceeded("seconds")

@@ -95,8 +95,7 @@ class Collector:
         if not values and type(action["URI"]) is Ref and "S" in action:
             self._parts.gaps.append(Gap(Unread.DAMAGED, "The object that holds a link's address is missing."))
         for value in values:
-            for base in self._store.texts(value.get("Base")) if isinstance(value, dict) else ():
-                yield base
+            yield from self._store.texts(value.get("Base")) if isinstance(value, dict) else ()
             for uri in self._store.texts(value):
                 yield uri
                 yield from (base + uri for base in self._bases[-2:] if ":" not in uri)
@@ -171,8 +170,8 @@ class Collector:
             self._files.setdefault(id(dictionary), (dictionary, []))
         for key in ("EF", "RF"):
             for value in (value for files in store.dictionaries(dictionary.get(key)) for value in files.values()):
-                if type(value) is Ref and not store.definitions(value.number):
-                    self._parts.gaps.append(Gap(Unread.DAMAGED, f"An attachment, object {value.number}, is missing."))
+                if type(value) is Ref and not store.definitions(value):
+                    self._parts.gaps.append(Gap(Unread.DAMAGED, f"An attachment, object {value}, is missing."))
                 for stream in (stream for item in store.elements(value) for stream in store.streams(item)):
                     self._files.setdefault(id(stream), (stream, []))[1].extend(self._file_names(dictionary))
 

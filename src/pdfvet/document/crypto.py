@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pdfvet.document.syntax import Dictionary, Value, serialize
 
+_ENCODINGS = ("utf-8", "latin-1")
 _BLOCK = 16
 _RC4_KEY_SIZES = (5, 7, 8, 10, 16, 20, 24, 32)
 
@@ -18,7 +19,7 @@ class LockedError(Exception):
 @dataclass(frozen=True, slots=True)
 class Key:
     secret: bytes
-    password: str
+    password: bytes
     # The ciphers, by qpdf's names: none, rc4, aes or aesv3.
     strings: str
     streams: str
@@ -55,9 +56,10 @@ def unlock(encrypt: Dictionary, file_id: Value, passwords: Iterable[str]) -> Key
         b"3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]>> endobj\n4 0 obj %s endobj\n"
         b"trailer <</Root 1 0 R/Size 5/Encrypt 4 0 R/ID %s>>\n%%%%EOF\n"
     ) % (serialize(encrypt), serialize(file_id or [b"", b""]))
-    for password in dict.fromkeys(("", *passwords)):
+    # Before PDF 2.0 a password is in PDFDocEncoding, but many writers use UTF-8 there too.
+    for password in dict.fromkeys(text.encode(name, "ignore") for text in ("", *passwords) for name in _ENCODINGS):
         try:
-            with pikepdf.open(io.BytesIO(stub), password=password.encode("utf-8", "surrogateescape")) as pdf:
+            with pikepdf.open(io.BytesIO(stub), password=password) as pdf:
                 found = pdf.encryption
                 methods = (found.string_method, found.stream_method, found.file_method)
                 ciphers = [method.name if found.V >= 4 else "rc4" for method in methods]

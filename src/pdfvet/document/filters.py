@@ -44,7 +44,7 @@ def _inflate(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
         output = inflater.decompress(memoryview(data)[2:], cap)
         if inflater.eof or len(output) >= cap or not data.strip():
             return output
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]
         pass
     # Damaged, unfinished, or after stray white space: keep the reading that gets furthest.
     attempts = [_salvage(data[start:], cap) for start in {0, 2, len(data) - len(data.lstrip()) + 2}]

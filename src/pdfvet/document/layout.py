@@ -2,8 +2,11 @@
 
 import io
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from pdfvet.document import streams
 from pdfvet.document.budget import Budget, Gap, LimitError
@@ -38,9 +41,8 @@ def open_layouts(
     marks = Marks.of(data)
     starts = sorted(marks.ends["obj"] + marks.ends["trailer"])
     budget.spend_objects(len(starts))
-    store, buried = ObjectStore(data, marks, starts, None, budget), set[int]()
-    if marks.has_objects_within_streams():
-        buried = set(_buried_starts(store))
+    store = ObjectStore(data, marks, starts, None, budget)
+    if buried := set(_buried_starts(store)):
         dead = buried - _live_starts(data, buried)
         store = ObjectStore(data, marks, [start for start in starts if start not in dead], None, budget)
     encrypted = marks.ends["Encrypt"] or "Encrypt" in marks.escaped
@@ -63,7 +65,7 @@ def _gather(layout: Layout, thorough: bool) -> None:
     for stream in sorted(containers, key=lambda stream: store.number(stream.get("Length"))):
         for content in streams.read(store, stream):
             for first in {int(value) for value in store.values(stream["First"]) if type(value) in (int, float)}:
-                area, marks = _object_stream(store, stream, content, first), Marks.of(content)
+                area, marks = _object_stream(store, stream, content, first), Marks.of(content, is_file=False)
                 store.areas.append(area)
                 if thorough or store.holding(area, marks.names) is None:
                     area = store.areas[-1] = _with_unlisted_members(store, area)
@@ -79,21 +81,18 @@ def _add_candidates(layout: Layout, area: Area, marks: Marks, thorough: bool) ->
 
 def _object_stream(store: ObjectStore, stream: Stream, content: bytes, first: int) -> Area:
     # The table is read even past /First, as far as /N asks, because readers do.
-    wanted = 2 * max(int(min(store.number(stream.get("N")), len(content))), 0)
-    words = content[: max(first, 0)].split()
-    store.budget.spend_objects(max(wanted, len(words)) // 2)
-    try:
-        table = list(map(int, words)) if len(words) >= wanted else None
-    except ValueError:
-        table = None
-    if table is None:
+    wanted, text = 2 * max(int(min(store.number(stream.get("N")), len(content))), 0), content[: max(first, 0)]
+    store.budget.spend_objects(max(wanted // 2, len(text) // 16))
+    is_plain = not text.translate(None, b"0123456789 \r\n") and text.strip()
+    table = np.fromstring(text, np.int64, sep=" ") if is_plain else np.empty(0, np.int64)
+    if len(table) < wanted or not is_plain:
         text = _COMMENT.sub(b" ", content[: max(first, 0) + 24 * wanted])
-        table = [int(word) for word in re.findall(rb"(-?\d{1,18})\d*+(?:\.\d*+)?", text)[: max(wanted, len(words))]]
-    numbers, starts = table[: len(table) - 1 : 2], [first + offset for offset in table[1::2]]
-    if starts != sorted(starts) or (starts and not 0 <= starts[0] <= starts[-1] <= len(content)):
-        members = sorted(pair for pair in zip(starts, numbers, strict=True) if 0 <= pair[0] <= len(content))
-        starts, numbers = [start for start, _ in members], [number for _, number in members]
-    return Area(content, starts, stream.owner, numbers)
+        words = re.findall(rb"(-?\d{1,18})\d*+(?:\.\d*+)?", text)
+        table = np.array(list(map(int, words[: wanted or None])), np.int64)
+    numbers, starts = table[: len(table) - 1 : 2], table[1::2] + max(min(first, len(content)), -len(content))
+    order = starts.argsort(kind="stable")
+    order = order[slice(*starts[order].searchsorted((0, len(content) + 1)))]
+    return Area(content, starts[order].tolist(), stream.owner, numbers[order].tolist())
 
 
 def _with_unlisted_members(store: ObjectStore, area: Area) -> Area:
@@ -117,12 +116,12 @@ def _after_space(data: bytes, position: int) -> int:
 
 def _buried_starts(store: ObjectStore) -> Iterator[int]:
     """Yield the object headers that stand in a stream's data: an attached PDF, or page text about PDF."""
-    data_end = 0
-    for index, start in enumerate(store.file.starts):
-        if start <= data_end:
-            yield start
-        elif type(stream := store.definition(store.file, index).value) is Stream:
+    starts, data_end = store.file.starts, 0
+    for data_start in store.marks.streams_with_objects():
+        index = bisect(starts, data_start) - 1
+        if data_start > data_end and index >= 0 and type(stream := store.definition(store.file, index).value) is Stream:
             data_end = streams.declared_end(store, stream) or 0
+            yield from starts[bisect(starts, stream.start) : bisect(starts, data_end)]
 
 
 def _live_starts(data: bytes, buried: set[int]) -> set[int]:
@@ -137,7 +136,7 @@ def _live_starts(data: bytes, buried: set[int]) -> set[int]:
         return buried
     except (pikepdf.PdfError, RuntimeError, ValueError):
         return buried
-    headers = [_NUMBER_BEFORE_OBJ.match(data, entry.offset) for entry in entries.values() if entry.type == 1]
+    headers = [_NUMBER_BEFORE_OBJ.match(data, entry.offset or 0) for entry in entries.values() if entry.type == 1]
     last = _STARTXREF.match(data, max(data.rfind(b"startxref"), 0))
     if not sound or not all(headers) or not last:
         return buried
@@ -185,6 +184,6 @@ def truncation(store: ObjectStore) -> Gap | None:
         return None
     finished = data.find(b"endobj", starts[-1]) >= 0
     references = (item for definition in store.each() for item in walk(definition.value) if type(item) is Ref)
-    if finished and all(store.definitions(reference.number) for reference in references):
+    if finished and all(store.definitions(reference) for reference in references):
         return None
     return Gap(Unread.DAMAGED, "The file is cut short.")

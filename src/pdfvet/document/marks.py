@@ -27,14 +27,16 @@ ACTIVE_NAMES = (
 )
 STRUCTURE_NAMES = ("Root", "Encrypt", "First")  # /First marks an object stream: not all readers ask for its /Type
 _WATCHED = frozenset((*ACTIVE_NAMES, *STRUCTURE_NAMES, "F"))
+_WATCHED_IN_OBJECT_STREAMS = _WATCHED.difference(STRUCTURE_NAMES)
 
-_DELIMITER = rb"[\x00\t\n\f\r ()<>\[\]{}/%]"
+_DELIMITERS = b"\0\t\n\f\r ()<>[]{}/%"
+_NETWORK_PATH_START = rb"[\\/][\\/0-7\r\nfF]|[fF][iI\\]|\xfe\xff|\xff\xfe|\xef\xbb"
 _PATTERNS = PatternSet(
     {
-        **{name: b"/" + name.encode() + _DELIMITER for name in (*ACTIVE_NAMES, *STRUCTURE_NAMES)},
-        # A file name that could be a network path. /F alone is far too common.
-        "F": rb"/F[\s\x00]*(\([\\/fF\xfe\xff\xef]|<\s*[0-9A-Fa-f]\s*[0-9A-Fa-f]|\s\d+\s+\d+\s+R)",
-        "escape": rb"/[A-Za-z0-9]{0,15}#[3-7][0-9A-Fa-f]",
+        **{name: b"/" + name.encode() for name in (*ACTIVE_NAMES, *STRUCTURE_NAMES)},
+        # The start of a file name that could be a network path. /F alone is far too common.
+        "F": rb"/F[\s\x00]*(\((%s)|<[\s0-9A-Fa-f]{4}|\s\d+\s+\d+\s+R)" % _NETWORK_PATH_START,
+        "escape": rb"#[3-7][0-9A-Fa-f]",
         "obj": rb"[\d\s\x00]obj",
         "trailer": rb"trailer",
         "stream": rb">>\s*stream",
@@ -45,15 +47,21 @@ _PATTERNS = PatternSet(
 )
 # What may follow a name without any need to look at its object.
 _ORDINARY_VALUE = {
+    # These are short enough to occur by chance in compressed data, but mean something only before a dictionary.
+    **dict.fromkeys(("AA", "EF", "RF"), re.compile(SPACE + rb"*+(?!<<|[-+.\d%])")),
     "FontMatrix": re.compile(rb"\s*+\[[-+.\d\s]*+\]"),
     "Colors": re.compile(rb"\s++\d\s*+[/>]"),
 }
-_NAME = re.compile(b"/(" + REGULAR + b"{1,48}+)")
+_ESCAPED_NAME = re.compile(rb"/(\w*+#[\w#]++)(?!" + REGULAR + b")")
+_NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
+_SEPARATOR = b"|<>|"
+_SEPARATED_HEADER = re.compile(rb"[\r\n](\d{1,9}+) \d++ obj" + re.escape(_SEPARATOR))
 _LOOSE_HEADER = re.compile(rb"(\d{1,18})(?:\.\d*)? [-+]?(\d{1,18})(?:\.\d*)? ?\Z")
 _GAPS = re.compile(b"(?:" + SPACE + rb"++|%[^\r\n]*+[\r\n])++")
 _SPACES = re.compile(SPACE + b"++")
 _HEADER_REACH = 24
+_FAR = 1 << 62
 
 
 @dataclass(slots=True)
@@ -63,27 +71,38 @@ class Marks:
     escaped: set[str]  # the watched names that were written with #xx escapes
 
     @classmethod
-    def of(cls, data: bytes) -> "Marks":
+    def of(cls, data: bytes, *, is_file: bool = True) -> "Marks":
         ends = _PATTERNS.ends(data)
         names, escaped = [], set()
-        for name in _WATCHED:
+        for name in _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS:
             if found := ends[name]:
                 ordinary = _ORDINARY_VALUE.get(name)
-                names += [end - 2 for end in found if not (ordinary and ordinary.match(data, end - 1))]
-        for end in ends["escape"]:
-            written = _NAME.match(data, data.rfind(b"/", 0, end))
+                whole = found if name == "F" else [end for end in found if data[end : end + 1] in _DELIMITERS]
+                ends[name] = whole
+                names += [end - 1 for end in whole if not (ordinary and ordinary.match(data, end))]
+        for start in {data.rfind(b"/", max(end - _NAME_REACH, 0), end) for end in ends["escape"]} - {-1}:
+            written = _ESCAPED_NAME.match(data, start)
             if written and (name := decode_name(written[1])) in _WATCHED:
-                names.append(end - 1)
+                names.append(start + 1)
                 escaped.add(name)
         return cls(ends, names, escaped)
 
-    def has_objects_within_streams(self) -> bool:
-        objects, closings = self.ends["obj"], self.ends["endstream"]
-        for start in self.ends["stream"]:
-            following, closing = bisect(objects, start), bisect(closings, start)
-            if following < len(objects) and (closing == len(closings) or objects[following] < closings[closing]):
-                return True
-        return False
+    def streams_with_objects(self) -> list[int]:
+        """Return where the streams start that seem to have an object header in their data."""
+        objects, closings = self.ends["obj"], [*self.ends["endstream"], _FAR]
+        return [
+            start
+            for start in self.ends["stream"]
+            if (following := bisect(objects, start)) < len(objects)
+            and objects[following] < closings[bisect(closings, start)]
+        ]
+
+
+def usual_object_numbers(data: bytes, ends: list[int]) -> list[int] | None:
+    """Return the number before each `obj` in one step, if all headers are written in the usual way."""
+    headers = _SEPARATOR.join([data[end - _HEADER_REACH if end > _HEADER_REACH else 0 : end] for end in ends] + [b""])
+    numbers = _SEPARATED_HEADER.findall(headers)
+    return list(map(int, numbers)) if len(numbers) == len(ends) == headers.count(_SEPARATOR) else None
 
 
 def object_numbers(data: bytes, end: int, earliest: int) -> list[tuple[int, int]]:

@@ -10,15 +10,18 @@ from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count, repeat
 
 from pdfvet.document.budget import Budget, Gap, LimitError
 from pdfvet.document.crypto import Key
-from pdfvet.document.marks import Marks, may_be_in_comment, object_numbers
+from pdfvet.document.marks import Marks, may_be_in_comment, object_numbers, usual_object_numbers
 from pdfvet.document.syntax import SPACE, Choices, Dictionary, Ref, Value, decode_text, parse
 from pdfvet.report import Location
 
 _STREAM_START = re.compile(b"(?:" + SPACE + rb"++|%[^\r\n]*+)*+stream(?:[ \t]*+(?:\r\n|\n|\r))?")
+_AFTER_STREAM = re.compile(SPACE + rb"*+(?:endobj|\d++\s++\d++\s*+obj|xref|trailer|\Z)")
+_INDIRECT = (Ref, Choices, type(None))
+_NO_NUMBER = -1
+_SHORT_LIST = 256
 _REREAD_FACTOR = 4  # objects may overlap, but not so much that reading them all takes quadratic time
 
 
@@ -29,9 +32,16 @@ class Area:
     data: bytes
     starts: list[int]  # where each object's value begins, ascending
     container: "Definition | None" = None
-    numbers: list[int] = field(default_factory=list)  # in an object stream, the number for each start
+    numbers: list[int] = field(default_factory=list)  # the object number for each start, where it is plain
     parsed: dict[int, "Definition"] = field(default_factory=dict)
     bytes_parsed: int = 0
+    _places: dict[int, int] | None = None
+
+    def place(self, number: int) -> int:
+        if len(self.numbers) < _SHORT_LIST:
+            return self.numbers.index(number)
+        self._places = self._places or dict(zip(self.numbers, range(len(self.numbers)), strict=True))
+        return self._places[number]
 
 
 @dataclass(slots=True, eq=False)
@@ -58,8 +68,9 @@ class ObjectStore:
         self.file = Area(data, starts)
         self.areas = [self.file]
         self.gaps: list[Gap] = []
-        self._first: dict[int, tuple[Area, int]] = {}
-        self._further: dict[int, list[tuple[Area, int]]] = {}
+        self._homes: dict[int, Area] = {}  # for the numbers that their area has once, and no earlier area has
+        self._others: dict[int, list[tuple[Area, int]]] = {}
+        self._known: dict[int, list[Definition]] = {}
         self._areas_indexed = 0
 
     def definition(self, area: Area, index: int) -> Definition:
@@ -93,27 +104,31 @@ class ObjectStore:
         """Return each definition of an object number, in file order."""
         if self._areas_indexed < len(self.areas):
             self._index_new_areas()
-        if number not in self._first:
-            return []
-        found = [self.definition(*self._first[number])]
-        if number in self._further:
-            found += [self.definition(*place) for place in self._further[number]]
-            found.sort(key=lambda definition: definition.offset)
+        if (found := self._known.get(number)) is None:
+            home = self._homes.get(number)
+            found = [self.definition(home, home.place(number))] if home else []
+            if number in self._others:
+                found += [self.definition(*place) for place in self._others[number]]
+                found.sort(key=lambda definition: definition.offset)
+            self._known[number] = found
         return found
 
     def values(self, value: Value) -> list[Value]:
         """Return all that a value can stand for, with references followed."""
         if type(value) is not Ref and type(value) is not Choices:
             return [] if value is None else [value]
+        only = self.definitions(value) if type(value) is Ref else ()
+        if len(only) == 1 and type(only[0].value) not in _INDIRECT:
+            return [only[0].value]
         found, pending, followed = [], [value], set()
         for item in pending:
             if type(item) is Choices:
                 pending += item
             elif type(item) is not Ref:
                 found.append(item)
-            elif item.number not in followed:
-                followed.add(item.number)
-                pending += [definition.value for definition in self.definitions(item.number)]
+            elif item not in followed:
+                followed.add(item)
+                pending += [definition.value for definition in self.definitions(item)]
         return [item for item in found if item is not None]
 
     def latest(self, value: Value) -> Value:
@@ -144,6 +159,11 @@ class ObjectStore:
         return Location(definition.number, min(revision, len(self._revision_ends)) or 1)
 
     @cached_property
+    def stream_ends(self) -> list[int]:
+        """Where an `endstream` stands that also ends its object."""
+        return [end - len("endstream") for end in self.marks.ends["endstream"] if _AFTER_STREAM.match(self.data, end)]
+
+    @cached_property
     def _revision_ends(self) -> list[int]:
         ends = self.marks.ends["eof"]
         return ends[1:] if self.data.find(b"/Linearized", 0, 1200) >= 0 else ends  # its first %%EOF ends no revision
@@ -155,19 +175,34 @@ class ObjectStore:
         return object_numbers(self.data, start, self.file.starts[index - 1] if index else 0)
 
     def _index_new_areas(self) -> None:
+        self._known.clear()
         for area in self.areas[self._areas_indexed :]:
             if area is self.file:
-                places = [(n, (area, index)) for index in range(len(area.starts)) for n, _ in self._header(index)]
-            else:
-                places = list(zip(area.numbers, zip(repeat(area), count()), strict=False))
-            added = dict(places)
-            if len(added) == len(places) and self._first.keys().isdisjoint(added):
-                self._first |= added
+                self._number_file()
+            homes = dict.fromkeys(area.numbers, area)
+            homes.pop(_NO_NUMBER, None)
+            if len(homes) == len(area.numbers) - area.numbers.count(_NO_NUMBER) and self._homes.keys().isdisjoint(
+                homes
+            ):
+                self._homes |= homes
                 continue
-            for number, place in places:
-                if self._first.setdefault(number, place) is not place:
-                    self._further.setdefault(number, []).append(place)
+            for index, number in enumerate(area.numbers):
+                self._others.setdefault(number, []).append((area, index))
         self._areas_indexed = len(self.areas)
+
+    def _number_file(self) -> None:
+        file, trailers = self.file, set(self.marks.ends["trailer"])
+        headers = [start for start in file.starts if start not in trailers]
+        if (numbers := usual_object_numbers(self.data, headers)) is not None and len(trailers) < _SHORT_LIST:
+            file.numbers = numbers
+            for start in sorted(trailers.intersection(file.starts)):
+                numbers.insert(bisect_left(file.starts, start), _NO_NUMBER)
+            return
+        for index in range(len(file.starts)):
+            first, *others = [number for number, _ in self._header(index)] or [_NO_NUMBER]
+            file.numbers.append(first)
+            for number in others:
+                self._others.setdefault(number, []).append((file, index))
 
     def _parse(self, area: Area, index: int) -> Definition:
         self.budget.check_time()
@@ -179,7 +214,7 @@ class ObjectStore:
         if area.container:
             definition = Definition(area.numbers[index], 0, area.container.offset, value, end, plain)
         else:
-            number, generation = (self._header(index) or [(None, 0)])[0]
+            number, generation = next(iter(self._header(index)), (None, 0))
             if self.key and number is not None:
                 value = _decrypt_strings(value, self.key, number, generation)
             definition = Definition(number, generation, start, value, end, plain)

@@ -17,9 +17,18 @@ class PageEntry:
 
 def find_pages(store: ObjectStore, catalogs: list[Dictionary], wanted: int) -> Iterator[PageEntry]:
     """Yield the first pages. Where revisions define a page or a node differently, each version is yielded."""
-    sizes: dict[int, int] = {}
+    walk = _Walk(store, wanted)
+    for catalog in catalogs:
+        yield from walk.visit(catalog["Pages"], 0, {}, 0)
 
-    def visit(node: Value, index: int, inherited: Dictionary, depth: int) -> Iterator[PageEntry]:
+
+class _Walk:
+    def __init__(self, store: ObjectStore, wanted: int) -> None:
+        self._store, self._wanted = store, wanted
+        self._sizes: dict[int, int] = {}  # the pages under each node that was visited, by its id()
+
+    def visit(self, node: Value, index: int, inherited: Dictionary, depth: int) -> Iterator[PageEntry]:
+        store, sizes = self._store, self._sizes
         for found in store.dictionaries(node):
             if id(found) in sizes:
                 continue
@@ -33,11 +42,8 @@ def find_pages(store: ObjectStore, catalogs: list[Dictionary], wanted: int) -> I
             for kids in store.values(found["Kids"]):
                 size = 0
                 for kid in kids if type(kids) is list else ():
-                    if index + size >= wanted:
+                    if index + size >= self._wanted:
                         break
-                    yield from visit(kid, index + size, passed_on, depth + 1)
+                    yield from self.visit(kid, index + size, passed_on, depth + 1)
                     size += min((sizes[id(version)] for version in store.dictionaries(kid)), default=0)
                 sizes[id(found)] = size
-
-    for catalog in catalogs:
-        yield from visit(catalog["Pages"], 0, {}, 0)

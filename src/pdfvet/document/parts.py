@@ -9,7 +9,8 @@ from pdfvet.report import Location
 @dataclass(frozen=True, slots=True)
 class Trigger:
     name: str  # completes "It runs ..."
-    automatic: bool
+    automatic: bool  # it needs no click
+    conditional: bool = False  # but it waits for something, such as typing or an old reader
 
 
 ON_CLICK = Trigger("on a click", automatic=False)
@@ -57,7 +58,7 @@ class Oddity:
 
     kind: str
     detail: str
-    where: Location = Location()
+    where: Location = field(default_factory=Location)
 
 
 @dataclass(slots=True)

@@ -38,6 +38,7 @@ def grey_pixels(store: ObjectStore, image: Stream) -> "Image | None":
         picture = _jpeg(store, image, chain) if chain and chain[-1][0] == "DCTDecode" else _samples(store, image, chain)
         if picture is None:
             return None
+        picture.load()
         factor = round(max(picture.size) / LONG_SIDE)
         picture = picture if picture.mode == "L" else picture.convert("L")
         return picture.reduce(factor) if factor > 1 else picture

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from pdfvet.document import pictures
+from pdfvet.document import pictures, streams
 from pdfvet.document.objects import ObjectStore, Stream
 from pdfvet.document.survey import Page
 from pdfvet.document.viewer import Viewer
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 _SMALLEST_CODE = 21  # pixels
 _SMALLEST_SCENE = 100  # a picture that holds a code and something else
+_LARGEST_PICTURE = 36_000_000  # a page at 600 dpi
+# Scanners' codecs cost ten to a hundred times as much for each pixel.
+_LARGEST_SCENES = {"CCITTFaxDecode": 4_000_000, "JBIG2Decode": 4_000_000, "JPXDecode": 1_000_000}
 _LARGEST_SCENE_BESIDE_TEXT = 4_000_000
 _SQUARE = 1.25
 _COMFORTABLE_SIDE = 200
@@ -41,13 +44,14 @@ class CodeReader:
     def _could_hold_code(self, image: Stream, page: Page) -> bool:
         short, long = sorted(pictures.size(self._store, image))
         if short >= _SMALLEST_CODE and long <= short * _SQUARE:
-            wanted = True
-        else:
-            beside_text = page.index == 0 and short * long <= _LARGEST_SCENE_BESIDE_TEXT
-            wanted = short >= _SMALLEST_SCENE and (page.has_little_text or beside_text)
-        if wanted:
             self._check_sizes([image])
-        return wanted
+            return short * long <= _LARGEST_PICTURE
+        if short < _SMALLEST_SCENE or not (page.has_little_text or page.index == 0):
+            return False
+        self._check_sizes([image])
+        codecs = (name for name, _ in streams.filter_chains(self._store, image)[-1])
+        largest = min((_LARGEST_SCENES.get(name, _LARGEST_PICTURE) for name in codecs), default=_LARGEST_PICTURE)
+        return short * long <= (largest if page.has_little_text else min(largest, _LARGEST_SCENE_BESIDE_TEXT))
 
     def _has_tiles(self, page: Page) -> bool:
         """A code may be cut into strips or tiles, which share a width or a height."""
@@ -65,15 +69,18 @@ def _decode(picture: "Image") -> list[str]:
     import zxingcpp
     from PIL import Image, ImageOps
 
-    darkest, lightest = picture.getextrema()
-    if darkest == lightest:
-        return []
+    levels = picture.resize((32, 32), Image.Resampling.NEAREST).histogram()
     if (factor := _COMFORTABLE_SIDE // max(picture.size)) > 1:  # one pixel for each module is too few
         picture = picture.resize((picture.width * factor, picture.height * factor), Image.Resampling.NEAREST)
     small = max(picture.size) < 3 * _COMFORTABLE_SIDE
     if small:  # its quiet zone may be the page around it
         picture = ImageOps.expand(picture, 16, 255)
     found = zxingcpp.read_barcodes(
-        picture, formats=zxingcpp.BarcodeFormat.QRCode, try_rotate=False, text_mode=zxingcpp.TextMode.Plain
+        picture,
+        formats=zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode),
+        try_rotate=False,  # finder patterns are found at any angle
+        try_downscale=not small,
+        try_invert=sum(levels[:128]) > sum(levels) / 4,
+        text_mode=zxingcpp.TextMode.Plain,
     )
     return [code.text for code in found]

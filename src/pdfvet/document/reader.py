@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pdfvet.document.budget import Budget, Gap, LimitError
 from pdfvet.document.collector import Collector
 from pdfvet.document.layout import Layout, open_layouts, truncation
-from pdfvet.document.objects import ObjectStore
+from pdfvet.document.objects import Definition, ObjectStore, Stream
 from pdfvet.document.parts import Oddity, Parts
 from pdfvet.document.sniff import header_offset
 from pdfvet.document.stored import StoredText
@@ -15,7 +15,8 @@ from pdfvet.document.syntax import Dictionary, Ref, Value
 from pdfvet.document.unmask import unmask
 from pdfvet.report import Unread
 
-_BYTE_ORDER_MARK_AND_SPACE = b"\xef\xbb\xbf \t\r\n"
+_ACTION_KEYS = frozenset({"S", "URI", "JS", "Next"})
+_STRAY_BYTES = 4  # a byte order mark, or a line break
 
 
 @dataclass(slots=True)
@@ -25,6 +26,14 @@ class Document:
     stored: StoredText
     catalogs: list[Dictionary]
     starts: list[Value]  # what the trailers refer to
+    candidates: list[Definition]
+
+    def link_holders(self) -> set[int] | None:
+        """Return the objects that could be annotations with an outward action, or None if any could be."""
+        values = [(item.number, item.value) for item in self.candidates if type(item.value) is not Stream]
+        if any(type(value) is not dict or not _ACTION_KEYS.isdisjoint(value) for _, value in values):
+            return None
+        return {number for number, _ in values if number is not None}
 
     @property
     def gaps(self) -> list[Gap]:
@@ -32,7 +41,9 @@ class Document:
 
     def unmasked(self) -> bytes:
         parts = self.parts
-        places = [part.where for part in (*parts.scripts, *parts.actions, *parts.attachments, *parts.risky_data)]
+        places = [
+            part.where for kind in (parts.scripts, parts.actions, parts.attachments, parts.risky_data) for part in kind
+        ]
         return unmask(self.store, self.starts, {place.object for place in places if place.object is not None})
 
     def is_outside_objects(self, offset: int) -> bool:
@@ -70,14 +81,14 @@ def _read(layout: Layout) -> Document:
         parts.gaps.append(Gap(Unread.LIMIT, str(error)))
     stored = StoredText(store, collector.infos, collector.forms, parts.attachments)
     unique = list({id(catalog): catalog for catalog in catalogs}.values())
-    return Document(store, parts, stored, unique, collector.roots + collector.infos)
+    return Document(store, parts, stored, unique, collector.roots + collector.infos, layout.candidates)
 
 
 def _note_oddities(layout: Layout, parts: Parts) -> None:
-    data, offset = layout.store.data, header_offset(layout.store.data)
+    offset = header_offset(layout.store.data)
     if offset is None:
         parts.oddities.append(Oddity("displaced-header", "The file has no PDF header."))
-    elif data[:offset].strip(_BYTE_ORDER_MARK_AND_SPACE):
+    elif offset > _STRAY_BYTES:
         parts.oddities.append(Oddity("displaced-header", f"{offset:,} bytes come before the PDF header."))
     if layout.escaped_names:
         names = ", ".join(f"/{name}" for name in sorted(layout.escaped_names))

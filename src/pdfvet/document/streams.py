@@ -1,6 +1,7 @@
 """A stream's data: where it ends, and what it decodes to."""
 
 import re
+from bisect import bisect_left
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from pdfvet.document.syntax import SPACE, Choices, Dictionary, Ref, Value
 from pdfvet.report import Unread
 
 _KEYWORD_HERE = re.compile(SPACE + b"{0,16}+endstream")
-_LAST_KEYWORD = re.compile(b"endstream(?=" + SPACE + rb"*+(?:endobj|\d++\s++\d++\s*+obj|xref|trailer|\Z))")
 _MAX_FILTERS = 32
 
 Chain = list[tuple[str, Dictionary]]
@@ -33,8 +33,8 @@ def declared_end(store: ObjectStore, stream: Stream) -> int | None:
 def data_end(store: ObjectStore, stream: Stream) -> int:
     if (end := declared_end(store, stream)) is not None:
         return end
-    if keyword := _LAST_KEYWORD.search(store.data, stream.start):
-        end = keyword.start()
+    if (index := bisect_left(store.stream_ends, stream.start)) < len(store.stream_ends):
+        end = store.stream_ends[index]
     elif (end := store.data.find(b"endobj", stream.start)) < 0:
         return len(store.data)
     # The line break before the keyword is not data.
@@ -68,6 +68,7 @@ def _resolved(store: ObjectStore, value: Value) -> Dictionary:
 def decode(store: ObjectStore, stream: Stream, chain: Chain, limit: str, cap: int) -> Decoded:
     """Decode up to the first image filter, and to at most `cap` bytes, which the limit named `limit` sets."""
     budget, number = store.budget, stream.owner.number
+    budget.check_time()
     data, gap = _decrypted(store, stream, chain), None
     if len(chain) > _MAX_FILTERS:
         return Decoded(b"", [], Gap(Unread.LIMIT, f"A stream has more than {_MAX_FILTERS} filters.", number))
@@ -114,7 +115,7 @@ def strings_or_streams(store: ObjectStore, value: Value, limit: str = "decoded_b
     """Return the bytes of a value that may be either."""
     found = store.values(value)
     if not found and type(value) is Ref:
-        store.gaps.append(Gap(Unread.DAMAGED, f"Object {value.number}, which holds active content, is missing."))
+        store.gaps.append(Gap(Unread.DAMAGED, f"Object {value}, which holds active content, is missing."))
     streams = [data for item in found if type(item) is Stream for data in read(store, item, limit)]
     return streams + [item for item in found if type(item) is bytes]
 

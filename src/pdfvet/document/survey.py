@@ -8,26 +8,29 @@ from itertools import pairwise
 from pdfvet.document import streams
 from pdfvet.document.objects import ObjectStore, Stream
 from pdfvet.document.pagetree import PageEntry
-from pdfvet.document.syntax import REGULAR, Dictionary, Value, decode_name
+from pdfvet.document.syntax import REGULAR, Dictionary, Ref, Value, decode_name
 from pdfvet.document.triggers import action_chain
 from pdfvet.matching import PatternSet
 
-_AFTER = rb"([\s\x00/(<\[%]|$)"
+Point = tuple[bytes, bytes]
 _OPERATORS = PatternSet(
     {
-        "text": rb"[)>\]]\s*(Tj|TJ|')",
-        "rectangle": rb"[\d.]\s+re\s",
-        "point": rb"[\d.]\s+(m|cm)\s",
-        "use": rb"[\s\x00](Do|scn)" + _AFTER,
+        "use": rb"[\s\x00](Do|scn)[\s\x00/(<\[%]",
+        "address": rb"https?://",
         "inline image": rb"BI\s*/",
     }
 )
 _NAME = re.compile(b"/(" + REGULAR + b"{1,127}+)")
+_NUMBER = rb"\s++([-+.\d]++)"
+_RECTANGLE = re.compile(rb"er\s++[-+.\d]++\s++[-+.\d]++" + _NUMBER * 2)
+_POINT = re.compile(rb"mc?+" + _NUMBER * 2)
+_TEXT_RUN = re.compile(rb"T[jJ]")
+_TINY_INLINE_IMAGE = re.compile(rb"/W\s++1?\d\s*+/H\s++1?\d\b")
 _CONTENT_BYTES = 4 << 20
 _FEW_TEXT_RUNS = 40
 _FEW_ANNOTATIONS = 12
 _QR_SHAPES = 60  # the smallest QR code has more runs of dark modules than this
-_GRID_LINES = 14
+_GRID_LINES = 12
 _LETTER = (612.0, 792.0)
 
 
@@ -45,7 +48,7 @@ class Page:
     index: int
     text_runs: int = 0
     images: list[Stream] = field(default_factory=list)
-    hotspots: list[Hotspot] = field(default_factory=list)
+    writes_address: bool = False  # seen only where a font keeps letters readable in the content
     may_draw_code: bool = False  # shapes on a grid, inline images, or content that only a renderer can make out
 
     @property
@@ -53,7 +56,10 @@ class Page:
         return self.text_runs < _FEW_TEXT_RUNS
 
 
-def survey_page(store: ObjectStore, entry: PageEntry, *, with_links: bool) -> Page:
+def survey_page(
+    store: ObjectStore,
+    entry: PageEntry,
+) -> Page:
     page, entries = Page(entry.index), entry.entries
     contents = [stream for item in store.elements(entries.get("Contents")) for stream in store.streams(item)]
     pending = [(contents, entries.get("Resources"))]
@@ -66,9 +72,11 @@ def survey_page(store: ObjectStore, entry: PageEntry, *, with_links: bool) -> Pa
     for parts, resources in pending:
         content = _content(store, parts, page)
         ends = _OPERATORS.ends(content)
-        page.text_runs += len(ends["text"])
-        rectangles += len(ends["rectangle"])
-        page.may_draw_code = page.may_draw_code or bool(ends["inline image"]) or _has_grid(content, ends)
+        page.writes_address |= bool(ends["address"])
+        page.text_runs += _count_text_runs(content)
+        boxes, points = _shape_starts(content)
+        rectangles += len(boxes)
+        page.may_draw_code |= _has_inline_picture(content, ends["inline image"]) or _is_grid(boxes) or _is_grid(points)
         for stream in _used(store, content, ends["use"], resources):
             if id(stream) not in seen:
                 seen.add(id(stream))
@@ -77,16 +85,17 @@ def survey_page(store: ObjectStore, entry: PageEntry, *, with_links: bool) -> Pa
                 else:
                     pending.append(([stream], stream.get("Resources", resources)))
     page.may_draw_code |= page.has_little_text and rectangles >= 2 * _QR_SHAPES
-    if with_links:
-        page.hotspots = hotspots(store, entry)
     return page
 
 
-def hotspots(store: ObjectStore, entry: PageEntry) -> list[Hotspot]:
+def hotspots(store: ObjectStore, entry: PageEntry, holders: set[int] | None) -> list[Hotspot]:
+    """`holders` are the only objects that can be such annotations, where that is known."""
     width, height = _size(store, entry.entries.get("CropBox", entry.entries.get("MediaBox"))) or _LETTER
     found = []
     for item in store.elements(entry.entries.get("Annots")):
-        for annotation in store.dictionaries(item):
+        for annotation in (
+            store.dictionaries(item) if holders is None or type(item) is not Ref or item in holders else ()
+        ):
             if (urls := _destinations(store, annotation)) and (size := _size(store, annotation.get("Rect"))):
                 found += [Hotspot(min(size[0] / width, 1), min(size[1] / height, 1), url) for url in urls]
     return found
@@ -114,10 +123,10 @@ def _content(store: ObjectStore, parts: list[Stream], page: Page) -> bytes:
     pieces = []
     for stream in parts:
         for chain in streams.filter_chains(store, stream):
-            data, rest, gap = streams.decode(store, stream, chain, "decoded_bytes", _CONTENT_BYTES)
-            page.may_draw_code |= bool(rest or gap)
+            data, rest, _ = streams.decode(store, stream, chain, "decoded_bytes", _CONTENT_BYTES)
+            page.may_draw_code |= bool(rest)
             pieces.append(data)
-    return b"\n".join(pieces)
+    return b"\n".join([*pieces, b""])
 
 
 def _used(store: ObjectStore, content: bytes, ends: list[int], resources: Value) -> list[Stream]:
@@ -134,26 +143,43 @@ def _used(store: ObjectStore, content: bytes, ends: list[int], resources: Value)
     return [stream for table in tables for name in names for stream in store.streams(table.get(name))]
 
 
-def _has_grid(content: bytes, ends: dict[str, list[int]]) -> bool:
+def _count_text_runs(content: bytes) -> int:
+    """Count only as far as it matters."""
+    return len(_TEXT_RUN.split(content, _FEW_TEXT_RUNS)) - 1 if b"BT" in content else 0
+
+
+def _has_inline_picture(content: bytes, ends: list[int]) -> bool:
+    """Old converters draw every rule as an inline image of one pixel."""
+    return any(not _TINY_INLINE_IMAGE.search(content, end - 1, end + 48) for end in ends)
+
+
+def _shape_starts(content: bytes) -> tuple[list[Point], list[Point]]:
+    """Return where rectangles start, and where paths and moved things do.
+
+    Operators follow their operands, so the content is searched backwards, and the numbers come out reversed.
+    """
+    backwards = content[::-1]
+    return _RECTANGLE.findall(backwards), _POINT.findall(backwards)
+
+
+def _is_grid(starts: list[Point]) -> bool:
     """Tell whether many shapes start on evenly spaced rows and columns, as a drawn QR code's modules do."""
-    for kind, operands in (("rectangle", 4), ("point", 2)):
-        if len(ends[kind]) < _QR_SHAPES:
-            continue
-        words = (content[max(end - 24 * operands, 0) : end].rsplit(None, operands + 1) for end in ends[kind])
-        points = {(word[-operands - 1], word[-operands]) for word in words if len(word) > operands}
-        rows = _grid_steps(Counter(y for _, y in points))
-        if rows and (columns := _grid_steps(Counter(x for x, _ in points))):
-            return any(abs(row - column) <= row / 10 for row in rows for column in columns)
-    return False
+    if len(starts) < _QR_SHAPES:
+        return False
+    ys, xs = zip(*set(starts), strict=True)
+    rows = _grid_steps(Counter(ys))
+    columns = _grid_steps(Counter(xs)) if rows else []
+    return any(abs(row - column) <= row / 10 for row in rows for column in columns)
 
 
 def _grid_steps(uses: Counter[bytes]) -> list[float]:
     """Return the distances that recur between coordinates at which several shapes start."""
     try:
-        lines = sorted(float(word) for word, times in uses.items() if times > 1 and word[-1:].isdigit())
+        lines = sorted(float(word[::-1]) for word, times in uses.items() if times > 2)
     except ValueError:
         return []
     if len(lines) <= _GRID_LINES:
         return []
     steps = sorted(second - first for first, second in pairwise(lines))
-    return [low for low, high in zip(steps, steps[_GRID_LINES - 1 :], strict=False) if 0 < high <= low * 1.1]
+    spans = zip(steps, steps[_GRID_LINES - 1 :], strict=False)
+    return [low for low, high in spans if 0 < high <= low * 1.1][::_GRID_LINES][:20]

@@ -12,8 +12,10 @@ Value = Any
 Dictionary = dict[str, Value]
 
 
-class Ref(NamedTuple):
-    number: int
+class Ref(int):
+    """A reference to the object of this number."""
+
+    __slots__ = ()
 
 
 class Choices(tuple[Value, ...]):
@@ -30,11 +32,13 @@ class Parsed(NamedTuple):
 
 SPACE = rb"[\0\t\n\f\r ]"
 REGULAR = rb"[^\0\t\n\f\r ()<>\[\]{}/%]"
+# Most tokens follow a key, so one match takes both.
 _TOKEN = re.compile(
-    SPACE + rb"*+(?:"
+    SPACE + rb"*+(?:/(\w++)(?!" + REGULAR + rb")" + SPACE + rb"*+)?(?:"
     rb"/(" + REGULAR + rb"*+)"
     rb"|(\d{1,10}+) \d{1,5}+ R(?!" + REGULAR + rb")"
     rb"|\[([-+.\d\s]*+)\]"
+    rb"|\[((?:\s*+\d{1,10}+ \d{1,5}+ R\b)++)\s*+\]"
     rb"|(<<|\[)"
     rb"|(>>|\])"
     rb"|\(([^()\\]*+)\)"
@@ -45,8 +49,11 @@ _TOKEN = re.compile(
     rb"|(" + REGULAR + rb"++|.|\Z))",
     re.DOTALL,
 )
-_NAME, _REF, _NUMBERS, _OPEN, _CLOSE, _SIMPLE_STRING, _NUMBER, _STRING, _HEX, _COMMENT, _WORD = range(1, 12)
+_KEY, _NAME, _REF, _NUMBERS, _REFS, _OPEN, _CLOSE, _SIMPLE_STRING, _NUMBER, _STRING, _HEX, _COMMENT, _WORD = range(
+    1, 14
+)
 _WORDS = {b"true": True, b"false": False, b"null": None}
+_ONLY_NAMES = frozenset({str})
 _OBJECT_ENDS = (b"endobj", b"stream", b"")
 _STRING_STOP = re.compile(rb"(?:[^()\\]++|\\.)*+([()])", re.DOTALL)
 _STRING_ESCAPE = re.compile(rb"\\([0-7]{1,3}|\r\n|.)", re.DOTALL)
@@ -64,20 +71,27 @@ def parse(data: bytes, start: int, max_depth: int, tick: Callable[[], None]) -> 
     plain, too_deep, position, tokens = True, False, start, 0
     next_token = _TOKEN.match
     while True:
-        token = next_token(data, position)
-        kind: int = token.lastindex  # type: ignore[union-attr,assignment]
-        text, position = token[kind], token.end()  # type: ignore[index,union-attr]
+        token: Any = next_token(data, position)
+        kind = token.lastindex
+        text, position = token[kind], token.end()
+        if key := token[_KEY]:
+            items.append(key.decode())
+            if not opened:
+                position = token.end(_KEY)
+                break
         if kind == _NAME:
             name = text.decode("latin-1")
             if "#" in name or "\\" in name:
                 name, plain = decode_name(text), plain and "\\" not in name
             items.append(name)
         elif kind == _REF:
-            items.append(Ref(int(text)))
+            items.append(Ref(text))
         elif kind == _NUMBER:
             items.append(int(text) if text.isdigit() and len(text) < _LONGEST_NUMBER else _number(text))
         elif kind == _NUMBERS:
             items.append(_numbers(text))
+        elif kind == _REFS:
+            items.append(list(map(Ref, text.split()[::3])))
         elif kind == _SIMPLE_STRING:
             items.append(text)
         elif kind == _OPEN:
@@ -129,15 +143,15 @@ def _close(opened: list[tuple[bytes, list[Value]]], items: list[Value], plain: b
         outer.append(items)
         return outer, plain
     keys = items[::2]
-    if not len(items) % 2 and set(map(type, keys)) <= {str}:
-        dictionary = dict(zip(keys, items[1::2], strict=True))
-        if len(dictionary) == len(keys):
-            outer.append(dictionary)
-            return outer, plain
-        pairs = zip(keys, items[1::2], strict=True)
-    else:
+    pairs: Iterator[tuple[Value, Value]] = zip(keys, items[1::2], strict=False)
+    if len(items) % 2 or not _ONLY_NAMES.issuperset(map(type, keys)):
         # Readers recover from a stray token in different ways, so any name may be the key of what follows it.
-        pairs, plain = pairwise(items), False  # type: ignore[assignment]
+        pairs, plain = pairwise(items), False
+    elif len(dictionary := dict(pairs)) == len(keys):
+        outer.append(dictionary)
+        return outer, plain
+    else:
+        pairs = zip(keys, items[1::2], strict=True)
     choices: dict[str, list[Value]] = {}
     for key, value in pairs:
         if type(key) is str:
@@ -213,8 +227,8 @@ def serialize(value: Value) -> bytes:
     match value:
         case dict():
             return b"<< %s >>" % b" ".join(serialize(item) for pair in value.items() for item in pair)
-        case Ref(number):
-            return b"%d 0 R" % number
+        case Ref():
+            return b"%d 0 R" % value
         case Choices():
             return serialize(value[-1] if value else None)
         case list():

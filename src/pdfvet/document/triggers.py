@@ -8,9 +8,9 @@ from pdfvet.document.syntax import Dictionary, Value
 
 _ON_PAGE = Trigger("when a page is shown", automatic=True)
 _ON_LEAVING = Trigger("when a page or the document closes", automatic=True)
-_ON_SAVE = Trigger("on saving or printing", automatic=True)
-_ON_POINTER = Trigger("when the pointer passes over it", automatic=True)
-_ON_FIELD = Trigger("when a field is shown or changed", automatic=True)
+_ON_SAVE = Trigger("on saving or printing", automatic=True, conditional=True)
+_ON_POINTER = Trigger("when the pointer passes over it", automatic=True, conditional=True)
+_ON_FIELD = Trigger("when a field is shown or changed", automatic=True, conditional=True)
 # ISO 32000-2, tables 197 to 200. /C closes a page, but calculates a field.
 _EVENTS = {
     **dict.fromkeys(("O", "PO", "PV"), _ON_PAGE),

@@ -16,8 +16,8 @@ def unmask(store: ObjectStore, starts: Iterable[Value], active: Iterable[int]) -
     pending = list(dict.fromkeys([*(item for item in walk(list(starts)) if type(item) is Ref), *map(Ref, active)]))
     seen = set(pending)
     for reference in pending:
-        definitions = store.definitions(reference.number)
-        for definition in definitions if reference.number in active else definitions[-1:]:
+        definitions = store.definitions(reference)
+        for definition in definitions if reference in active else definitions[-1:]:
             kept.append(definition)
             found = {item for item in walk(definition.value) if type(item) is Ref} - seen
             seen |= found

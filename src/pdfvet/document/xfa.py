@@ -8,7 +8,7 @@ from typing import Any
 
 from pdfvet.document.parts import ON_CLICK, ON_OPEN, Trigger
 
-_ON_EVENT = Trigger("on an XFA form event", automatic=True)
+_ON_EVENT = Trigger("on an XFA form event", automatic=True, conditional=True)
 _TRIGGERS = {"click": ON_CLICK, "mouseUp": ON_CLICK, "mouseDown": ON_CLICK, "initialize": ON_OPEN, "docReady": ON_OPEN}
 _SCRIPT_TAG = re.compile(r"<(/?)(?:[\w.-]{1,40}:)?script\b[^<>]*+>", re.IGNORECASE)
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*+>")

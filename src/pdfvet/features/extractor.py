@@ -31,11 +31,12 @@ _PATTERNS = PatternSet(
         **_WORDS,
         **{f"/{name}": rb"/%s\W" % name.encode() for name in _NAMES},
         "obj": rb"\d\s+\d+\s+obj",
-        "escape": rb"/[A-Za-z0-9]{0,11}#[3-7][0-9A-Fa-f]",
+        "escape": rb"#[3-7][0-9A-Fa-f]",
         "title": rb"/Title\s*\(",
         "height": rb"/Height\s+\d",
     }
 )
+_HAS_ESCAPE = re.compile(rb"/[A-Za-z0-9]*+#")
 _TITLE_BODY = re.compile(rb"(?:[^\\)\n]++|\\[^\n])*+")
 _TITLE_ESCAPE = re.compile(rb"\\[nrtbf()\\]")
 _WIDTH = re.compile(rb"/Width\s+\d")
@@ -81,8 +82,8 @@ def _any_spelling() -> re.Pattern[bytes]:
 
 
 def _escaped_names(data: bytes, escape_ends: list[int]) -> list[str]:
-    starts = (data.rfind(b"/", max(end - _NAME_REACH, 0), end) for end in escape_ends)
-    matches = (_any_spelling().match(data, start) for start in starts)
+    starts = {data.rfind(b"/", max(end - _NAME_REACH, 0), end) for end in escape_ends}
+    matches = (_any_spelling().match(data, start) for start in starts if start >= 0 and _HAS_ESCAPE.match(data, start))
     return [match.lastgroup for match in matches if match and match.lastgroup and b"#" in match[match.lastgroup]]
 
 

@@ -17,6 +17,7 @@ from pdfvet.javascript.values import (
     Decoded,
     Pattern,
     Value,
+    could_be_packed,
     is_binary,
     is_decoded,
     is_known,
@@ -101,6 +102,13 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "min": _numeric(min),
     "max": _numeric(max),
 }
+_CONVERSIONS: dict[str, Callable[[str], str]] = {
+    "toLowerCase": str.lower,
+    "toUpperCase": str.upper,
+    "trim": str.strip,
+    "toString": str,
+    "valueOf": str,
+}
 _BUFFERS = re.compile(r"(Shared)?ArrayBuffer|(Ui|I)nt\d+(Clamped)?Array|Float\d+Array")
 _FAULTS = (ArithmeticError, AttributeError, IndexError, TypeError, ValueError)  # a call that would throw, or is odd
 
@@ -156,6 +164,8 @@ def _in_base(number: int, base: int) -> str:
 
 
 def _bulk_method(block: Bulk, name: str, arguments: list[Value]) -> Value:
+    if name == "concat":
+        return reduce(add, arguments, block)
     if name in ("substring", "substr", "slice") and len(arguments) > 1 and type(arguments[1]) is float:
         start = 0 if name == "substr" else to_integer(arguments[0])
         return Bulk(max(min(arguments[1] - start, block.length), 1), block.binary)
@@ -173,7 +183,7 @@ def _string_method(text: str, name: str, arguments: list[Value], call: Call) -> 
         pattern = _compile(first)
         return pattern.split(text) if name == "split" else [found[0] for found in pattern.finditer(text)]
     if not all(map(is_known, arguments)):
-        return HIDDEN if name in ("charCodeAt", "charAt") else unknown_from(text, *arguments)
+        return HIDDEN if name in ("charCodeAt", "charAt") or could_be_packed(text) else unknown_from(text, *arguments)
     start, end = to_integer(first), to_integer(second, len(text))
     match name:
         case "charAt":
@@ -199,9 +209,7 @@ def _string_method(text: str, name: str, arguments: list[Value], call: Call) -> 
             if length >= BULK_LENGTH:
                 return Bulk(float(length), is_binary(text) or is_binary(second))
             return text * start if name == "repeat" else UNKNOWN
-        case "toLowerCase" | "toUpperCase" | "trim" | "toString" | "valueOf":
-            return {"toLowerCase": str.lower, "toUpperCase": str.upper, "trim": str.strip}.get(name, str)(text)
-    return unknown_from(text)
+    return _CONVERSIONS[name](text) if name in _CONVERSIONS else unknown_from(text)
 
 
 @lru_cache(maxsize=64)

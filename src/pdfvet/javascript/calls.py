@@ -13,9 +13,11 @@ from pdfvet.javascript.values import (
     HIDDEN,
     UNKNOWN,
     Bulk,
+    Decoded,
     Host,
     Method,
     Value,
+    could_be_packed,
     is_decoded,
     is_known,
     to_text,
@@ -37,11 +39,11 @@ RUNNERS = {
     "setPageAction": 2,
 }
 _SCRIPT_KEYS = ("cExpr", "cScript", "cExec", "cEnable", "cMarked")
+_WHOLE_VALUE_METHODS = ("replace", "replaceAll", "match", "join", "reverse", "toString")
 _MAX_CALLS = 8  # within each other
 _ROUTINE_CALLS = 2
-_PACKED_LENGTH = 24
 _MAX_LAYERS = 200
-_MAX_RECORDED_CALLS = 20_000
+_READER_OBJECTS: tuple[list[str], ...] = ([], ["app"], ["util"], ["Collab"], ["media"], ["spell"])
 
 
 def call(
@@ -54,6 +56,8 @@ def call(
     if type(function) is Host:
         return _call_host(machine, site, scope, function, arguments)
     if type(function) is Method:
+        if function.function in _WHOLE_VALUE_METHODS and isinstance(function.receiver, str | list):
+            machine.steps += len(function.receiver) // 4
         if function.function in ("push", "unshift", "fill"):
             machine.trace.blocks_kept += sum(type(argument) is Bulk for argument in arguments)
         return builtins.call_method(
@@ -81,10 +85,8 @@ def enter(machine: Machine, closure: Closure, arguments: list[Value], this: Valu
     node, is_new = closure.node, closure.node.id not in machine.visited
     too_deep = len(machine.active) >= _MAX_CALLS or machine.depth > machine.budget.limits.depth // 2
     if too_deep or machine.active.count(closure) > 1 or not (machine.has_fuel or is_new):
-        return HIDDEN if any(map(_could_be_packed, arguments)) else unknown_from(*arguments)
-    if closure.routine_calls >= _ROUTINE_CALLS and not any(
-        machine.concern(a) or _could_be_packed(a) for a in arguments
-    ):
+        return HIDDEN if any(map(could_be_packed, arguments)) else unknown_from(*arguments)
+    if closure.routine_calls >= _ROUTINE_CALLS and not any(map(machine.concern, arguments)):
         return closure.last_result
     machine.visited.add(node.id)
     host_calls, noted = machine.host_calls, len(machine.trace.calls) + len(machine.trace.layers)
@@ -107,14 +109,11 @@ def enter(machine: Machine, closure: Closure, arguments: list[Value], this: Valu
         jumps, machine.possible_jumps = machine.possible_jumps, outer_jumps
     result = either(machine, [result, *(jump.value for jump in jumps if jump.kind == "return")])
     # A form's helpers are called again and again, and only talk to its fields.
-    if machine.host_calls > host_calls and noted == len(machine.trace.calls) + len(machine.trace.layers):
-        closure.routine_calls += not machine.concern(result) and not any(map(_could_be_packed, arguments))
+    is_routine = machine.host_calls > host_calls or not (is_known(result) or any(map(is_known, arguments)))
+    if is_routine and noted == len(machine.trace.calls) + len(machine.trace.layers):
+        closure.routine_calls += machine.concern(result) < 2 and type(result) is not Decoded
         closure.last_result = UNKNOWN if is_known(result) else result
     return result
-
-
-def _could_be_packed(value: Value) -> bool:
-    return isinstance(value, str | list) and len(value) >= _PACKED_LENGTH and " " not in value
 
 
 def either(machine: Machine, values: list[Value]) -> Value:
@@ -128,13 +127,9 @@ def _call_host(machine: Machine, site: "Node", scope: Scope, function: Host, arg
     if (result := builtins.call_function(name, arguments)) is not NotImplemented:
         return result
     machine.host_calls += 1
-    if (name in machine.watched or name in (UNNAMED, UNNAMED_DECODED)) and len(
-        machine.trace.calls
-    ) < _MAX_RECORDED_CALLS:
-        concealed = name not in machine.written
-        machine.trace.calls.append(
-            HostCall(function.path, tuple(arguments), evidence(site), concealed, machine.dormant)
-        )
+    is_unnamed = name == UNNAMED_DECODED or (name == UNNAMED and function.path.split(".")[-2:-1] in _READER_OBJECTS)
+    if name in machine.watched or is_unnamed:
+        _record(machine, site, function, arguments)
     named = arguments[0] if arguments and type(arguments[0]) is dict else {}
     for code in (named[key] for key in _SCRIPT_KEYS if key in named):
         run(machine, site, machine.globals, code, strict=False)
@@ -148,6 +143,15 @@ def _call_host(machine: Machine, site: "Node", scope: Scope, function: Host, arg
     if name in (UNNAMED, UNNAMED_DECODED):
         _run_if_code(machine, site, scope, arguments)
     return HIDDEN if name in ("reverse", "charCodeAt") else host.result(function, arguments, machine.stored)
+
+
+def _record(machine: Machine, site: "Node", function: Host, arguments: list[Value]) -> None:
+    shapes = tuple(argument if isinstance(argument, str | float) else type(argument) for argument in arguments[:4])
+    key = (id(machine.trace), site.id, function.path, shapes, machine.dormant)
+    if key not in machine.recorded or dict in shapes:
+        machine.recorded.add(key)
+        circumstances = (function.name not in machine.written, machine.dormant, machine.conditions > 0)
+        machine.trace.calls.append(HostCall(function.path, tuple(arguments), evidence(site), *circumstances))
 
 
 def _run_if_code(machine: Machine, site: "Node", scope: Scope, arguments: list[Value]) -> None:
@@ -179,6 +183,7 @@ def fold_source(machine: Machine, source: str, scope: Scope) -> Value:
     machine.source_room -= len(source)
     if machine.source_room < 0:
         raise machine.budget.exceeded("script_bytes")
+    machine.steps += 16
     root = parse(source)
     machine.roots.append(root)
     if root.has_error:

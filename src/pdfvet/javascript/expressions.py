@@ -59,7 +59,7 @@ def _call(machine: Machine, node: "Node", scope: Scope) -> Value:
         result = calls.redirect(machine, node, scope, receiver, key, arguments)
     else:
         result = calls.call(machine, node, scope, function, arguments, receiver)
-    machine.note_block(result, node)
+    machine.note_result(result, node)
     return result
 
 
@@ -68,7 +68,7 @@ def _new(machine: Machine, node: "Node", scope: Scope) -> Value:
     made = {"__proto__": members.get(machine, function, "prototype")} if type(function) is Closure else None
     arguments = _items(machine, node.child_by_field_name("arguments"), scope)
     result = calls.call(machine, node, scope, function, arguments, made)
-    machine.note_block(result, node)
+    machine.note_result(result, node)
     return result if made is None else made
 
 
@@ -88,7 +88,7 @@ def _binary(machine: Machine, node: "Node", scope: Scope) -> Value:
             value = machine.fold(right, scope)
         else:
             machine.postpone(right, scope)
-    machine.note_block(value, node)
+    machine.note_result(value, node)
     return value
 
 
@@ -149,7 +149,7 @@ def _change(machine: Machine, target: "Node | None", scope: Scope, symbol: str, 
 def _augmented(machine: Machine, node: "Node", scope: Scope) -> Value:
     operand = machine.fold(node.child_by_field_name("right"), scope)
     _, value = _change(machine, node.child_by_field_name("left"), scope, _operator(node)[:-1], operand)
-    machine.note_block(value, node)
+    machine.note_result(value, node)
     return value
 
 

@@ -14,18 +14,29 @@ _HANDLERS = expressions.HANDLERS | statements.HANDLERS
 
 def fold_scripts(
     sources: Sequence[str], stored: StoredText, watched: frozenset[str], budget: Budget
-) -> tuple[list[Trace], list[LimitError]]:
+) -> tuple[list[Trace], list[str]]:
     """Return a trace for each script, and the limits that cut any short. Calls of the `watched` names are recorded."""
-    machine, errors = Machine(_HANDLERS, stored, watched | set(calls.RUNNERS), budget), list[LimitError]()
+    machine, errors = Machine(_HANDLERS, stored, watched | set(calls.RUNNERS), budget), list[str]()
     everything = "\n".join(sources)
     machine.written = frozenset(name for name in machine.watched if name in everything)
     traces = [_fold(machine, source, errors) for source in sources]
-    for index, trace in enumerate(traces if len(sources) > 1 else ()):
-        # What a script lacked may be defined by one that stands later in the file, but runs before it.
-        if any(layer.source is None for layer in trace.layers) or any("?" in call.name for call in trace.calls):
-            traces[index] = _fold(machine, sources[index], errors)
+    _sweep(machine, errors)
+    # What a script lacked may be kept in a field, or be defined by a script that stands later in the file.
+    machine.reads_fields = True
+    for index, trace in enumerate(traces):
+        if trace.has_unknowns and machine.has_fuel:
+            machine.source_room += len(sources[index])
+            again = _fold(machine, sources[index], errors)
+            _sweep(machine, errors)
+            traces[index] = again.after(trace)
+    return traces, errors
+
+
+def _sweep(machine: Machine, errors: list[str]) -> None:
+    """Fold the code that was passed over."""
     while machine.postponed:
         skipped, scope, machine.trace = machine.postponed.popleft()
+        machine.conditions = 1
         machine.dormant = isinstance(skipped, Closure) or scope.parent is not None
         try:
             if isinstance(skipped, Closure) and skipped.node.id not in machine.visited:
@@ -33,15 +44,15 @@ def fold_scripts(
             elif not isinstance(skipped, Closure) and skipped.id not in machine.visited:
                 machine.fold_perhaps(skipped, scope)
         except (LimitError, RecursionError) as error:
-            errors.append(error if isinstance(error, LimitError) else budget.exceeded("depth"))
-    return traces, errors
+            errors.append(str(error if isinstance(error, LimitError) else machine.budget.exceeded("depth")))
+    machine.dormant, machine.conditions = False, 0
 
 
-def _fold(machine: Machine, source: str, errors: list[LimitError]) -> Trace:
+def _fold(machine: Machine, source: str, errors: list[str]) -> Trace:
     machine.trace = Trace()
     try:
         calls.fold_source(machine, source, machine.globals)
     except (LimitError, RecursionError) as error:
-        errors.append(error if isinstance(error, LimitError) else machine.budget.exceeded("depth"))
+        errors.append(str(error if isinstance(error, LimitError) else machine.budget.exceeded("depth")))
     machine.possible_jumps.clear()
     return machine.trace

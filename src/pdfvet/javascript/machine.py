@@ -1,5 +1,6 @@
 """The state of a folding: variables, what has been visited, and how much work is left."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from pdfvet.document.budget import Budget
 from pdfvet.javascript.host import StoredText
-from pdfvet.javascript.syntax import text_of
 from pdfvet.javascript.trace import Trace
-from pdfvet.javascript.values import GLOBAL, UNKNOWN, Bulk, Host, Value, is_decoded
+from pdfvet.javascript.values import GLOBAL, UNKNOWN, Bulk, Decoded, Host, Value, is_decoded
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -65,17 +65,21 @@ class Machine:
         self.trace = Trace()
         self.steps = self.depth = self.host_calls = 0
         self.dormant = False
+        self.conditions = 0  # around the code being folded, that may or may not hold
+        self.reads_fields = False  # finding the fields means reading every object, so it waits until it is needed
         self.written: frozenset[str] = frozenset()  # the watched names that the scripts spell out
-        self.source_room = 2 * budget.limits.script_bytes  # for the scripts and what they unpack
+        self.source_room = 8 * budget.limits.script_bytes  # for the scripts and what they unpack
         self.active: list[Closure] = []
         self.roots: list[Node] = []  # node ids stay unique only while their trees live
         self.visited: set[int] = set()
+        self.recorded: set[object] = set()
         self.postponed: deque[tuple[Node | Closure, Scope, Trace]] = deque()
         self.possible_jumps: list[Jump] = []  # from branches that may or may not be taken
         self._handlers = handlers
+        self._names = re.compile("|".join(sorted(watched)))
         self._postponed_ids: set[int] = set()
         self._overwritten: list[tuple[dict[str, Value], str, Value]] = []
-        self._recording = 0
+        self._recording = self._next_time_check = 0
 
     @property
     def has_fuel(self) -> bool:
@@ -85,8 +89,9 @@ class Machine:
         if node is None:
             return None
         self.steps += 1
-        if not self.steps & 0xFF:
+        if self.steps > self._next_time_check:
             self.budget.check_time()
+            self._next_time_check = self.steps + 256
         if self.depth >= self.budget.limits.depth:
             raise self.budget.exceeded("depth")
         self.depth += 1
@@ -104,7 +109,7 @@ class Machine:
         try:
             return self.fold(node, scope)
         except Jump as jump:
-            self.possible_jumps.append(jump)
+            self.possible_jumps.append(jump.with_traceback(None))  # its frames would keep the file in memory
             return UNKNOWN
 
     def postpone(self, skipped: "Node | Closure | None", scope: Scope) -> None:
@@ -135,20 +140,25 @@ class Machine:
 
     def concern(self, value: Value) -> int:
         """Rank the values that a variable may hold, so that a decoy in one branch doesn't hide the other."""
-        name = value.name if type(value) is Host else value
-        if isinstance(name, str) and (name in self.watched or ("(" in name and any(w in name for w in self.watched))):
+        kind = type(value)
+        if kind is Host:
+            return 2 * (value.name in self.watched)
+        if (kind is str or kind is Decoded) and (value in self.watched or ("(" in value and self._names.search(value))):
             return 2
-        return int(is_decoded(value) or type(value) in (Bulk, Closure))
+        return int(kind is Bulk or kind is Closure or is_decoded(value))
 
-    def note_block(self, value: Value, node: "Node") -> None:
-        if type(value) is Bulk:
+    def note_result(self, value: Value, node: "Node") -> None:
+        """Charge for the work of building a long value, and note a block of repeated data."""
+        if isinstance(value, str | list):
+            self.steps += len(value) // (16 if type(value) is list else 1024)
+        elif type(value) is Bulk:
             self.trace.binary_block |= value.binary
             if value.length > self.trace.largest_block:
                 self.trace.largest_block, self.trace.block_evidence = value.length, evidence(node.parent or node)
 
 
 def evidence(node: "Node") -> str:
-    return text_of(node)[:_EVIDENCE_LENGTH]
+    return (node.text or b"")[:_EVIDENCE_LENGTH].decode("utf-8", "ignore")
 
 
 def parts_of(node: "Node") -> list["Node"]:

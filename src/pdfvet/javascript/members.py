@@ -63,7 +63,7 @@ def _of_host(machine: Machine, receiver: Host, name: str) -> Value:
         return machine.host_properties[child]
     if name in machine.watched:
         machine.trace.mentioned.add(child.path)
-    if (value := host.field_value(child, machine.stored)) is not None:
+    if machine.reads_fields and (value := host.field_value(child, machine.stored)) is not None:
         return Decoded(value) if len(value) >= _CODE_LENGTH else value
     return host.member(receiver, name, machine.stored)
 

@@ -1,5 +1,6 @@
 """Folding statements. Every branch is visited, whether or not the script would take it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from pdfvet.javascript.values import (
     UNKNOWN,
     Bulk,
     Host,
+    Unknown,
     Value,
     is_binary,
     is_decoded,
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 _DECLARATIONS = ("function_declaration", "generator_function_declaration")
 MANY_BLOCKS = 8
+_SHORT_LOOP = 2000  # bytes
 _SPRAY_BLOCK = float(1 << 16)
 
 
@@ -90,9 +93,11 @@ def _if(machine: Machine, node: "Node", scope: Scope) -> None:
     if not undecided:
         _statement(machine, link, scope)
         return
+    machine.conditions += 1
     with _uncertain(machine):
         for branch in (*undecided, link):
             machine.fold_perhaps(branch, scope)
+    machine.conditions -= 1
 
 
 def _alternatives(machine: Machine, node: "Node", scope: Scope) -> None:
@@ -178,19 +183,21 @@ def _last_round(machine: Machine, node: "Node", scope: Scope) -> None:
         machine.trace.blocks_kept += MANY_BLOCKS
     for variables, name, old in overwritten:
         value = variables[name]
-        if body and _doubles(name, old, value, text_of(node)):
+        if body and _doubles(name, old, value, node):
             variables[name] = Bulk(_SPRAY_BLOCK, is_binary(old) or old == HIDDEN)
-            machine.note_block(variables[name], body)
+            machine.note_result(variables[name], body)
         elif type(value) is not Bulk and machine.concern(value) < 2 and not isinstance(value, list | dict):
             variables[name] = HIDDEN if is_decoded(value) else UNKNOWN
 
 
-def _doubles(name: str, old: Value, new: Value, source: str) -> bool:
+def _doubles(name: str, old: Value, new: Value, loop: "Node") -> bool:
     """Tell whether a loop with no known end keeps adding a text to itself."""
     if isinstance(old, str):
         return bool(old) and isinstance(new, str | Bulk) and new == operators.add(old, old)
-    compact = "".join(source[:2000].split())
-    return f"{name}.length" in compact and any(form in compact for form in (f"{name}+={name}", f"={name}+{name}"))
+    if type(old) not in (Unknown, Host) or loop.end_byte - loop.start_byte > _SHORT_LOOP:
+        return False
+    compact = "".join(text_of(loop).split())
+    return f"{name}.length" in compact and bool(re.search(rf"\b({re.escape(name)})(\+=|=\1\+)\1\b", compact))
 
 
 def _with(machine: Machine, node: "Node", scope: Scope) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pdfvet.javascript.values import Value
+from pdfvet.javascript.values import Host, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,8 +10,9 @@ class HostCall:
     path: str  # ends with "?" where the member's name could not be worked out
     arguments: tuple[Value, ...]
     evidence: str
-    concealed: bool  # its name is not written out in the script
-    dormant: bool  # it stands in a function that nothing is seen to call
+    concealed: bool = False  # its name is not written out in the script
+    dormant: bool = True  # it stands in a function that nothing is seen to call
+    conditional: bool = True
 
     @property
     def name(self) -> str:
@@ -37,3 +38,22 @@ class Trace:
     blocks_kept: int = 0  # how many such blocks go into arrays
     block_evidence: str = ""
     unparsed: list[str] = field(default_factory=list)  # layers, the script included, that are not valid JavaScript
+
+    @property
+    def has_unknowns(self) -> bool:
+        unknown_call = any("?" in call.name or Host in map(type, call.arguments) for call in self.calls)
+        return unknown_call or any(layer.source is None for layer in self.layers)
+
+    def after(self, earlier: "Trace") -> "Trace":
+        """Add what an earlier folding of the same script established, but not what it left open."""
+        self.calls += [call for call in earlier.calls if "?" not in call.name]
+        self.layers += [layer for layer in earlier.layers if layer.source and layer not in self.layers]
+        self.mentioned |= earlier.mentioned
+        solved = {layer.evidence for layer in self.layers} | {call.evidence for call in self.calls}
+        self.layers += [layer for layer in earlier.layers if layer.evidence not in solved]
+        self.calls += [call for call in earlier.calls if call.evidence not in solved]
+        if earlier.largest_block > self.largest_block:
+            self.largest_block, self.block_evidence = earlier.largest_block, earlier.block_evidence
+        self.binary_block |= earlier.binary_block
+        self.blocks_kept = max(self.blocks_kept, earlier.blocks_kept)
+        return self

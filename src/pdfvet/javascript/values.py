@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Value = Any
+_PACKED_LENGTH = 24
 MAX_LENGTH = 1 << 22  # a longer string or array is kept only as its length
 
 
@@ -75,6 +76,11 @@ def is_decoded(value: Value) -> bool:
     if type(value) is list:
         return any(type(item) is Decoded or (type(item) is Unknown and item.decoded) for item in value[:64])
     return type(value) is Decoded or (type(value) is Unknown and value.decoded)
+
+
+def could_be_packed(value: Value) -> bool:
+    """Tell whether a value is long enough to hold code, and reads as neither words nor an address."""
+    return isinstance(value, str | list) and len(value) >= _PACKED_LENGTH and " " not in value and "://" not in value
 
 
 def is_known(value: Value) -> bool:

@@ -1,6 +1,7 @@
 """Building blocks: pages, pictures, links, attachments, and the places that an action can hang."""
 
 import io
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from random import Random
@@ -31,12 +32,13 @@ def prose(random: Random, lines: int) -> list[str]:
 def save(pdf: Pdf, **options: Any) -> bytes:
     output = io.BytesIO()
     plain = {"compress_streams": False, "object_stream_mode": pikepdf.ObjectStreamMode.disable, "static_id": True}
-    pdf.save(output, **plain | options)
+    with warnings.catch_warnings(action="ignore"):  # about a host's own fields, which need not work
+        pdf.save(output, **plain | options)
     return output.getvalue()
 
 
 def qr_code(text: str, scale: int = 4) -> Image.Image:
-    code = zxingcpp.create_barcode(text, zxingcpp.BarcodeFormat.QRCode).to_image(scale=scale)
+    code: Any = zxingcpp.create_barcode(text, zxingcpp.BarcodeFormat.QRCode).to_image(scale=scale)
     return Image.frombytes("L", code.shape[::-1], bytes(memoryview(code)))
 
 
@@ -78,7 +80,7 @@ def attach(pdf: Pdf, name: str, data: bytes) -> None:
 
 def add_field(pdf: Pdf, name: str, **entries: Any) -> None:
     field = annotate(pdf, pdf.pages[0], "Widget", FT=Name.Tx, T=name, **entries)
-    pdf.Root.AcroForm = Dictionary(Fields=[*pdf.Root.get(Name.AcroForm, {}).get("/Fields", ()), field])
+    pdf.Root.AcroForm = Dictionary(Fields=[*pdf.Root.get(Name.AcroForm, Dictionary()).get("/Fields", ()), field])
 
 
 def _document_script(pdf: Pdf, action: Object) -> None:

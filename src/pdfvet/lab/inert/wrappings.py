@@ -15,7 +15,7 @@ from pdfvet.lab.inert import pages
 
 Wrapping = Callable[[bytes, Random], bytes]
 _ACTIVE_NAME = re.compile(rb"/(JS|JavaScript|OpenAction|AA|Launch|URI|XFA|EF|EmbeddedFile|FontMatrix|GoToR)(?=[ /\n])")
-_STREAM = re.compile(rb"(\nstream\n.*?endstream)", re.DOTALL)
+_STREAM_START = re.compile(rb"/Length (\d+)[^\n]*\nstream\n")
 
 
 def _rewriting(change: Callable[[Pdf, Random], object] | None = None, **options: object) -> Wrapping:
@@ -28,14 +28,20 @@ def _rewriting(change: Callable[[Pdf, Random], object] | None = None, **options:
     return rewrite
 
 
-def _outside_streams(data: bytes, edit: Callable[[bytes], bytes]) -> bytes:
-    return b"".join(piece if index % 2 else edit(piece) for index, piece in enumerate(_STREAM.split(data)))
+def _edited(data: bytes, outside: Callable[[bytes], bytes] = bytes, inside: Callable[[bytes], bytes] = bytes) -> bytes:
+    """Edit a plainly written file outside its streams' data, or inside it."""
+    pieces, position = [], 0
+    while start := _STREAM_START.search(data, position):
+        end = start.end() + int(start[1])
+        pieces += [outside(data[position : start.end()]), inside(data[start.end() : end])]
+        position = end
+    return b"".join([*pieces, outside(data[position:])])
 
 
 def _with_new_xref(data: bytes) -> bytes:
     """Correct the table of a plainly written file whose objects have moved."""
     body, trailer = data[: data.rindex(b"\nxref\n") + 1], data[data.rindex(b"trailer") : data.rindex(b"startxref")]
-    blanked = _STREAM.sub(lambda stream: b" " * len(stream[0]), body)
+    blanked = _edited(body, inside=lambda content: b" " * len(content))
     offsets = {int(header[1]): header.start() for header in re.finditer(rb"(?m)^(\d+) 0 obj", blanked)}
     rows = b"".join(b"%010d 00000 n \n" % offsets[number] for number in sorted(offsets))
     table = b"xref\n0 %d\n0000000000 65535 f \n%s" % (len(offsets) + 1, rows)
@@ -47,7 +53,7 @@ def _escape_names(data: bytes, random: Random) -> bytes:
         chosen = random.randrange(len(name[1]))
         return b"/%s#%02x%s" % (name[1][:chosen], name[1][chosen], name[1][chosen + 1 :])
 
-    return _with_new_xref(_outside_streams(_rewriting()(data, random), lambda piece: _ACTIVE_NAME.sub(escape, piece)))
+    return _with_new_xref(_edited(_rewriting()(data, random), lambda piece: _ACTIVE_NAME.sub(escape, piece)))
 
 
 def _chain_filters(pdf: Pdf, _random: Random) -> None:
@@ -78,7 +84,9 @@ def pad(pdf: Pdf, random: Random) -> None:
 
 
 def add_unused_objects(pdf: Pdf, random: Random) -> None:
-    filler = [pdf.make_stream(random.randbytes(random.randint(9, 4000))) for _ in range(random.randint(0, 40))]
+    filler: list[pikepdf.Object] = [
+        pdf.make_stream(random.randbytes(random.randint(9, 4000))) for _ in range(random.randint(0, 40))
+    ]
     filler += [pdf.make_indirect(Dictionary(Index=index)) for index in range(random.randint(1, 300))]
     pdf.Root[Name(f"/Filler{random.getrandbits(32)}")] = filler
 
@@ -106,7 +114,12 @@ def _wrong_lengths(data: bytes, random: Random) -> bytes:
     def garble(piece: bytes) -> bytes:
         return re.sub(rb"/Length (\d+)", lambda found: b"/Length " + b"1".rjust(len(found[1]), b"0"), piece)
 
-    return _outside_streams(_rewriting()(data, random), garble)
+    return _edited(_rewriting()(data, random), garble)
+
+
+def _without_xref(data: bytes, random: Random) -> bytes:
+    data = _rewriting()(data, random)
+    return data[: data.rindex(b"\nxref\n") + 1] + data[data.rindex(b"trailer") :]
 
 
 def _decoy_definitions(data: bytes, random: Random) -> bytes:
@@ -131,7 +144,7 @@ CONFUSIONS: dict[str, Wrapping] = {
     "displaced header": lambda data, random: b"filler\n" * random.randint(1, 140) + data,
     "trailing bytes": lambda data, random: data + random.randbytes(random.randint(1, 900)),
     "wrong xref offset": lambda data, _random: data[: data.rindex(b"startxref")] + b"startxref\n7\n%%EOF\n",
-    "no xref": lambda data, random: re.sub(rb"\nxref\n[\dnf\s]+(?=trailer)", b"\n", _rewriting()(data, random)),
+    "no xref": _without_xref,
     "wrong lengths": _wrong_lengths,
     "earlier revision": _revise,
     "decoy definitions": _decoy_definitions,
