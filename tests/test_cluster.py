@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -145,6 +146,15 @@ def test_a_cluster_gives_the_same_reports_with_a_worker_killed_midway(cli, tmp_p
     *reports, absent = parse(output.decode().replace("s3://mail/", ""))
     assert reports == parse(cli("scan", "-f", "jsonl", "many", "in", cwd=tmp_path).stdout)
     assert (absent["path"], absent["verdict"], scan.returncode) == ("absent.pdf", "unscannable", 1)
+
+
+def test_a_wrong_address_is_refused(cli):
+    pytest.importorskip("ray")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        done = cli("scan", "--cluster", f"127.0.0.1:{deaf.getsockname()[1]}", "a.pdf")
+    assert done.returncode == 2
+    assert "cannot use the Ray cluster" in done.stderr
 
 
 @pytest.mark.parametrize(

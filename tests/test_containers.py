@@ -218,6 +218,7 @@ ODD_MAIL = {
     "byte order mark": b"\xef\xbb\xbf" + multipart(PART),
     "envelope line": mailbox([multipart(PART)]),
     "apple mail": b"1234  \n" + multipart(PART),
+    "broken first line": b"not\0a header\n" + multipart(PART),
     "no closing boundary": multipart(PART, end=b""),
     "part after the closing boundary": multipart(b"\nx\n--b--\n--b\n" + PART),
     "no boundary declared": multipart(PART, b"multipart/mixed"),

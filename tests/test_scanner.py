@@ -222,6 +222,12 @@ def test_memory_is_limited():
         assert scanner.scan(GOOD).verdict == "clean"
 
 
+def test_a_file_leaves_its_memory_to_the_next():
+    large = GOOD + b" " * (40 << 20)
+    with Scanner(Settings(limits=Limits(memory_bytes=300 << 20, seconds=50)), jobs=1) as scanner:
+        assert [report.verdict for report in scanner.scan_all([large] * 8)] == ["clean"] * 8
+
+
 def test_size_is_limited(tmp_path):
     (tmp_path / "large").write_bytes(GOOD)
     (tmp_path / "film").write_bytes(bytes(len(GOOD)))

@@ -3,12 +3,14 @@
 import logging
 import os
 import signal
+import socket
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from pdfvet.batch.messages import ScanJob
 from pdfvet.batch.remote import RemoteFile, fetch
@@ -46,6 +48,7 @@ def connect(address: str, cores: int) -> Iterator[str]:
                     small = {"num_gpus": 0, "resources": {"TPU": 0}, "object_store_memory": 512 * MIB}
                     cluster = ray.init(LOCAL, num_cpus=cores, include_dashboard=False, **small, **quiet)  # type: ignore[arg-type]
             else:
+                _knock(address)
                 cluster = ray.init(address, **quiet)
         except Exception as error:
             raise PdfvetError(f"cannot use the Ray cluster {address}: {error}") from error
@@ -53,6 +56,13 @@ def connect(address: str, cores: int) -> Iterator[str]:
         yield getattr(cluster, "address_info", {}).get("gcs_address", address)
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Fail in seconds at a wrong address, where Ray would keep trying for many minutes."""
+    place = urlsplit(address if "://" in address else f"//{address}")
+    if place.port:
+        socket.create_connection((place.hostname, place.port), timeout=5).close()
 
 
 def run(work: Iterable[Work], settings: Settings, model: ModelInfo) -> Iterator[Event]:

@@ -1,8 +1,10 @@
 """One job in a worker: read the input, find the PDFs in it, and put each through the pipeline."""
 
+import gc
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from pdfvet.batch.walk import Walk
 
 _HEAD_BYTES = 16 * MIB  # a larger file is read whole only if it is no mailbox
+_SWEEP_BYTES, _SWEEP_SECONDS = 32 * MIB, 0.1
 
 
 class Examiner:
@@ -26,16 +29,20 @@ class Examiner:
         self._pipeline = Pipeline(settings)
         self._pipeline.warm()
         self._settings, self._limits, self._emit = settings, settings.limits, emit
+        self._unswept = 0
         model = self._pipeline.model
         self.ready = Ready(model.info, Thresholds(model.thresholds.malicious, model.thresholds.evasive))
 
     def run(self, job: ScanJob) -> Done:
+        started = time.monotonic()
         try:
             if isinstance(job.source, bytes):
                 return self._examine(job, job.source)
             return self._examine_file(job, job.source)
         except Exception as error:
             return Done(self._unread(job, self._failure(job.name, error)))
+        finally:
+            self._sweep(0, started)
 
     def _examine_file(self, job: ScanJob, path: str) -> Done:
         with open(path, "rb", buffering=0, opener=open_without_waiting) as file:
@@ -69,13 +76,23 @@ class Examiner:
         return Walk(job, size, self._settings, self.ready.model, partial(self._scan, job), self._emit)
 
     def _scan(self, job: ScanJob, path: str, data: bytes, passwords: Sequence[str] = ()) -> Report | Explanation:
+        started = time.monotonic()
         try:
             if job.explain:
                 return self._pipeline.explain(data, path, passwords=passwords)
             return self._pipeline.scan(data, path, passwords=passwords, interim=self._keep)
         except Exception as error:
             failure = self._failure(path, error)._replace(size=len(data))
+        finally:
+            self._sweep(len(data), started)
         return self._unread(job, failure, hashlib.sha256(data).hexdigest())
+
+    def _sweep(self, size: int, started: float) -> None:
+        """Python collects garbage by the count of objects, so a few large ones could use up the next file's memory."""
+        self._unswept += size
+        if self._unswept > _SWEEP_BYTES or time.monotonic() - started > _SWEEP_SECONDS:
+            self._unswept = 0
+            gc.collect()
 
     def _keep(self, report: Report) -> None:
         self._emit(Interim(report))

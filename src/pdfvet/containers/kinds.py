@@ -40,8 +40,8 @@ _SIGNATURE = re.compile(b"|".join(b"(%s)" % signature for signature in _BY_SIGNA
 _TAR_MAGIC_AT = 257
 _OLD_TAR = re.compile(rb".{100}[0-7 \0]{48} *([0-7]{1,7})[ \0]", re.DOTALL)
 
-# Exports put a byte order mark, blank lines or (Apple Mail) a byte count before the headers.
-MAIL_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\d{1,12} *\n)?[\r\n]{0,16}(?=>?From |[!-9;-~]{1,200}[ \t]{0,9}:)")
+# Exports put a byte order mark, blank lines or a line of their own (Apple Mail: a byte count) before the headers.
+MAIL_START = re.compile(rb"(?:\xef\xbb\xbf)?(.{1,998}+\n)??[\r\n]{0,16}(?=>?From |[!-9;-~]{1,200}[ \t]{0,9}:)")
 HEADERS_END = re.compile(rb"\n\r?\n")
 MESSAGE_BREAK = re.compile(rb"\nFrom [^\n]{0,998}\n(?=[!-9;-~]{1,200}:)")
 _MAIL_HEADER = re.compile(
@@ -57,11 +57,13 @@ def kind_of(data: bytes) -> Kind | None:
     if match := _SIGNATURE.match(data):
         return _KINDS[(match.lastindex or 0) - 1]
     if match := MAIL_START.match(data):
-        if data.startswith(b"From ", match.end()) and MESSAGE_BREAK.search(data, match.end()):
+        if not match[1] and data.startswith(b"From ", match.end()) and MESSAGE_BREAK.search(data, match.end()):
             return MAILBOX
         end = HEADERS_END.search(data, match.end())
         headers = data[match.end() : end.start() if end else len(data)]
         names = {header[1].lower() for header in _MAIL_HEADER.finditer(headers)}
+        if match[1]:  # an HTTP response or a form upload looks the same, but for these
+            names -= {b"date", *(name for name in names if name.startswith(b"content-"))}
         if len(names) > 1 or b"content-type" in names:
             return MAIL
     return None
