@@ -1,6 +1,8 @@
 """The options that every scanning command shares, and how they become Settings."""
 
+import inspect
 import re
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,15 +45,15 @@ Jobs = Annotated[
 
 def build_settings(
     *,
-    config: Path | None = None,
-    system: str | None = None,
-    model: Path | None = None,
-    model_only: bool = False,
-    password: list[str] | None = None,
-    ignore: list[str] | None = None,
-    rules: list[Path] | None = None,
-    timeout: float | None = None,
-    limit: list[str] | None = None,
+    system: System = None,
+    model: Model = None,
+    model_only: ModelOnly = False,
+    password: Password = None,
+    ignore: Ignore = None,
+    rules: Rules = None,
+    config: Config = None,
+    timeout: Timeout = None,
+    limit: Limit = None,
 ) -> Settings:
     """Options replace the single values of a settings file, and add to its lists."""
     settings = Settings.load(config) if config else Settings()
@@ -68,6 +70,24 @@ def build_settings(
         rules=(*settings.rules, *(rules or ())),
         limits=replace(settings.limits, **limits),
     )
+
+
+def with_settings(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of `build_settings` in place of its parameter `settings`."""
+    shared = {name: each for name, each in inspect.signature(build_settings).parameters.items() if name not in without}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        def with_options(**values: Any) -> None:
+            command(settings=build_settings(**{name: values.pop(name) for name in shared}), **values)
+
+        own = [each for name, each in inspect.signature(command).parameters.items() if name != "settings"]
+        parameters = [*own, *shared.values()]
+        with_options.__doc__ = command.__doc__
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_options
+
+    return decorate
 
 
 def _parse_limit(text: str) -> tuple[str, float]:

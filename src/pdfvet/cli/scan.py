@@ -14,11 +14,14 @@ from pdfvet.render.formats import Format
 from pdfvet.render.summary import Tally
 from pdfvet.report import Verdict
 from pdfvet.scanner import usable_cores
+from pdfvet.settings import Settings
 
 _LARGE = "Large batches"
 
 
+@options.with_settings()
 def command(
+    settings: Settings,
     paths: Annotated[
         list[str],
         typer.Argument(metavar="PATH...", help="PDFs, mail, archives and folders, or - for standard input."),
@@ -50,31 +53,11 @@ def command(
             rich_help_panel=_LARGE,
         ),
     ] = None,
-    system: options.System = None,
-    model: options.Model = None,
-    model_only: options.ModelOnly = False,
-    password: options.Password = None,
-    ignore: options.Ignore = None,
-    rules: options.Rules = None,
-    config: options.Config = None,
-    timeout: options.Timeout = None,
-    limit: options.Limit = None,
 ) -> None:
     """Give a verdict on each PDF in files, folders, mail and archives.
 
     Exits with 1 if any is suspicious or malicious, else with 2 if any is unscannable, else with 0.
     """
-    settings = options.build_settings(
-        config=config,
-        system=system,
-        model=model,
-        model_only=model_only,
-        password=password,
-        ignore=ignore,
-        rules=rules,
-        timeout=timeout,
-        limit=limit,
-    )
     form = form or (Format.JSONL if out else Format.TEXT)
     tally = Tally()
     gc.freeze()  # spares every collection, and the exit, from going through the imported modules
