@@ -198,6 +198,12 @@ def test_syntax_round_trip(value):
     assert parse(serialize(value) + b" endobj", 0, 100, lambda: None).value == value
 
 
+@given(st.binary(max_size=40), st.binary(max_size=9))
+def test_ascii85_agrees_with_the_standard_library(start, end):
+    data = start + bytes(8) + end
+    assert filters.decode("ASCII85Decode", base64.a85encode(data, wrapcol=9, adobe=True), {}, 99) == data
+
+
 @given(st.binary(min_size=1, max_size=40), st.integers(1, 400))
 def test_lzw_agrees_with_libtiff(piece, times):
     data = b"".join(piece + bytes([index % 251]) for index in range(times))

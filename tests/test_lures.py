@@ -46,7 +46,7 @@ LURES = [
     document(lambda pdf, _: setattr(pdf.Root, "OpenAction", pages.uri("http://203.0.113.5/")), PROSE),
     document(
         lambda pdf, _: pages.add_field(pdf, "go", box=BUTTON, A=pages.javascript(pdf, f"app.launchURL('{PLAIN}')")),
-        ["Click below to view your invoice"],
+        ["Click below to view the document"],
     ),
 ]
 ORDINARY = [
@@ -57,6 +57,7 @@ ORDINARY = [
     linked(["Phishing often says that your password expires.", *PROSE], "https://example.com/advice", SMALL),
     linked(["Router set-up", "Sign in with your password"], "http://192.168.0.1/", SMALL),
     linked(["Newsletter", *PROSE], "https://example.com/unsubscribe?e=me@example.com", SMALL),
+    linked(["Invoice 17: 40.00 due", "View invoice"], "https://pay.example.com/17", BUTTON),
     document(lambda *_: None, BAIT),
 ]
 
@@ -194,6 +195,8 @@ def test_a_page_that_is_only_a_picture_of_a_lure():
         (("Boarding pass", "Scan at the gate"), "M1DOE/JO EABC123 AAABBB"),
         (("Your ticket", "Scan this code at the entrance"), ADDRESSED),
         (("Invoice 17", "Scan the code to pay"), "https://pay.example.com/17"),
+        (("Scan the code to view your receipt",), "https://shop.example.com/r/17"),
+        (("Gift card", "This card expires in May"), "https://shop.example.com/g/17"),
         (("Guest network",), "WIFI:S:guests;;"),
         (("Our menu",), "https://bit.ly/x"),
     ],

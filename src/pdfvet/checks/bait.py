@@ -4,12 +4,19 @@ import re
 import unicodedata
 from functools import cache
 
-_THING = (
-    r"(?:documents?|docs?|files?|pdf|invoices?|messages?|fax|voice ?mail|statements?|payments?|remittance|attachments?"
-    r"|contract|agreement|content|pay ?slip|receipt|purchase order)"
-)
-_ACCOUNT = r"(?:password|account|mailbox|e-?mail|access|session|subscription|credentials|authenticat\w+|mfa|2fa|card)"
+_ITEM = r"(?:documents?|docs?|files?|pdf|messages?|fax|voice ?mail|attachments?|contract|agreement|content)"
+_BILL = r"(?:invoices?|statements?|payments?|remittance|pay ?slip|receipt|purchase order)"
+_THING = f"(?:{_ITEM}|{_BILL})"
+_ACCOUNT = r"(?:password|account|mailbox|e-?mail|credentials|authenticat\w+|mfa|2fa)"
 _FEW = r"(?:\S+ ){0,3}?"
+_PROMPT = (
+    r"(?:(?:click|tap|press|scan|log ?in|sign ?in)\w* (?:\S+ ){0,8}?to " + _FEW + r"(?:view|open|access|unlock|read"
+    r"|review|download|see|listen to|retrieve) " + _FEW + r"|(?:view|open|access|unlock|review|download|preview) "
+    r"(?:(?:the|your|this|full|secure|shared|completed|and sign) ){0,2})"
+)
+_ROMANCE_PROMPT = r"(?:ver|abrir|descargar|visualizar|baixar|visualizza\w*|apri\w*|scarica\w*) (?:\w{1,3} )?"
+# Honest bills and notices say these things too.
+MILD_THEMES = frozenset({"a prompt to open a bill", "urgency"})
 # Each theme counts once, in whichever language.
 _THEMES = {
     "a locked document": (
@@ -21,16 +28,16 @@ _THEMES = {
         r"(?:document|fichier|documento|archivo|arquivo) (?:est |esta |e |is )?(?:protege|securise|protegido|"
         r"protetto|beveiligd)",
     ),
-    "a prompt to open something": (
-        rf"(?:click|tap|press|scan|log ?in|sign ?in)\w* (?:\S+ ){{0,8}}?to {_FEW}(?:view|open|access|unlock|read|"
-        rf"review|download|see|listen to|retrieve) {_FEW}{_THING}",
-        rf"\b(?:view|open|access|unlock|review|download|preview) "
-        rf"(?:(?:the|your|this|full|secure|shared|completed|and sign) ){{0,2}}{_THING}\b",
-        r"(?:dokument|rechnung|datei) (?:anzeigen|ansehen|offnen|herunterladen|anzuzeigen|zu offnen)",
-        r"(?:voir|ouvrir|consulter|afficher|telecharger) (?:le|la|votre) (?:document|fichier|facture)",
-        r"(?:ver|abrir|descargar|visualizar|baixar|visualizza\w*|apri\w*|scarica\w*) "
-        r"(?:\w{1,3} )?(?:documento|archivo|arquivo|factura|fatura|fattura)",
-        r"(?:document|factuur) (?:bekijken|openen|te bekijken)",
+    "a prompt to open a document": (
+        rf"{_PROMPT}{_ITEM}\b",
+        r"(?:dokument|datei) (?:anzeigen|ansehen|offnen|herunterladen|anzuzeigen|zu offnen)",
+        r"(?:voir|ouvrir|consulter|afficher|telecharger) (?:le|votre) (?:document|fichier)",
+        rf"{_ROMANCE_PROMPT}(?:documento|archivo|arquivo)|document (?:bekijken|openen|te bekijken)",
+    ),
+    "a prompt to open a bill": (
+        rf"{_PROMPT}{_BILL}\b",
+        r"rechnung (?:anzeigen|ansehen|offnen|herunterladen)|(?:voir|consulter|telecharger) (?:la|votre) facture",
+        rf"{_ROMANCE_PROMPT}(?:factura|fatura|fattura)|factuur (?:bekijken|openen)",
     ),
     "a shared or waiting item": (
         rf"(?:shared|sent you) {_FEW}{_THING}|{_THING} {_FEW}(?:shared with you|for you to review)",
@@ -49,7 +56,7 @@ _THEMES = {
     ),
     "a demand to confirm": (
         rf"(?:verify|confirm|validate|keep|re-?activate|restore|re-?authenticate|update|retain|unlock|secure) "
-        rf"(?:\S+ ){{0,2}}?(?:{_ACCOUNT}|identity|billing|payment (?:details|method|information))",
+        rf"(?:\S+ ){{0,2}}?(?:{_ACCOUNT}|access|identity|billing|payment (?:details|method|information))",
         r"(?:sign|log) ?in (?:with|using) your (?:\S+ ){0,2}?(?:e-?mail|account|credentials|password)|re-?authenticate",
         r"(?:set up|enrol+|enable|renew|register) (?:\S+ ){0,2}?(?:mfa|2fa|multi-?factor|two-?factor|authenticator)",
         r"(?:konto|identitat) (?:zu )?(?:bestatigen|verifizieren)|(?:bestatigen|verifizieren) sie ihre?",
@@ -67,19 +74,19 @@ _THEMES = {
     ),
 }
 _NUDGE = r"\b(?:click|tap|download|sign ?in|log ?in|continue|open|view|klicken|cliquez|clic|clique|clicca|klik)\b"
+_UNSEEN = re.compile("[\u00ad\u0300-\u036f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _LOOKALIKES = str.maketrans("аеорсхуіѕο’", "aeopcxyiso'")  # noqa: RUF001
 
 
 @cache
 def _patterns() -> dict[str, re.Pattern[str]]:
-    return {theme: re.compile("|".join(patterns)) for theme, patterns in _THEMES.items()}
+    return {theme: re.compile(rf"\b(?:{'|'.join(patterns)})") for theme, patterns in _THEMES.items()}
 
 
 def plain(text: str) -> str:
     """Undo what keeps words from matching: accents, look-alike letters, invisible characters and spacing."""
     if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text)
-        text = "".join(char for char in letters if unicodedata.category(char) not in ("Mn", "Cf"))
+        text = _UNSEEN.sub("", unicodedata.normalize("NFKD", text))
     return " ".join(text.lower().translate(_LOOKALIKES).split())
 
 

@@ -117,20 +117,16 @@ def _weigh(document: Document, page: Page, offers: list[_Offer], text: str, is_s
     """Add up the points that docs/findings.md lists."""
     text = bait.plain(text)
     themes = bait.themes(text)
-    wording = min(len(themes) + 1, 3) - (len(text) > _MUCH_TEXT) if themes else 0
+    wording = bool(themes) + (len(themes) > 1) + (not bait.MILD_THEMES.issuperset(themes))
+    wording -= bool(themes) and len(text) > _MUCH_TEXT
     blurred = len(text) < _LITTLE_TEXT and any(pictures.is_blurred(document.store, image) for image in page.images[:4])
     only_picture = len(text) < _NO_TEXT and bool(page.images)
     # Slides and title pages are nearly empty too, so in a long document that counts only beside bait.
-    emptiness = (
-        2 if blurred or (only_picture and is_short) else int(len(text) < _LITTLE_TEXT and (is_short or wording > 0))
-    )
+    is_sparse = len(text) < _LITTLE_TEXT and (is_short or bool(themes))
+    emptiness = 2 if blurred or (only_picture and is_short) else int(is_sparse)
     for offer in offers:
         risk, is_code = offer.link.risk, offer.link.action.kind == "QR"
-        nudge = (
-            int(bool(themes))
-            if is_code
-            else int(not themes and offer.points > 0 and emptiness > 0 and bait.nudges(text))
-        )
+        nudge = bool(themes) if is_code else not themes and offer.points > 0 and is_sparse and bait.nudges(text)
         points = emptiness + wording + nudge + offer.points + risk.points
         if points >= _THRESHOLD and (themes or risk.points or blurred):
             signs = [

@@ -98,7 +98,7 @@ def judge_call(call: HostCall, *, launch_is_harmful: bool) -> tuple[str, str] | 
         ):
             return "script.vulnerable-call", f"A script calls {name} as exploits do ({flaw})."
     if name == "exportDataObject" and _launches(_argument(arguments, 3, "nLaunch"), arguments):
-        if launch_is_harmful:
+        if launch_is_harmful or kind_by_name(to_text(_argument(arguments, 0, "cName")) or ""):
             return "script.launches-attachment", "A script saves an attachment and launches it."
         return "script.opens-attachment", "A script opens an attached document when asked to."
     if name == "saveAs" and kind_by_name(to_text(_argument(arguments, 0, "cPath")) or ""):

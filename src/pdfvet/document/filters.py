@@ -1,10 +1,9 @@
 """Stream filters (ISO 32000-2, 7.4). Each stops at a cap and keeps what it decoded before any damage, as readers do."""
 
-import base64
-import re
 import zlib
 from collections.abc import Callable
 
+import numpy as np
 from isal import isal_zlib
 
 from pdfvet.document.syntax import Dictionary, decode_hex
@@ -99,17 +98,15 @@ def _ascii_hex(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
 
 
 def _ascii85(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
+    # The standard library's decoder goes byte by byte, which took a tenth of a scan of ordinary files.
     digits = data.lstrip().removeprefix(b"<~").partition(b"~")[0].translate(None, _NOT_ASCII85)
-    output = bytearray()
-    try:
-        # In pieces of whole groups, since the library holds an object for every group.
-        for piece in re.finditer(rb"(?:z|[!-u]{1,5}){1,8192}+", digits):
-            output += base64.a85decode(piece[0])
-            if len(output) >= cap:
-                break
-    except ValueError as error:
-        raise DamagedStreamError("its ASCII85 data is damaged", bytes(output)) from error
-    return bytes(output[:cap])
+    digits = digits[: cap // 4 * 5 + 5].replace(b"z", b"!!!!!")[: cap // 4 * 5 + 5]
+    padding = -len(digits) % 5
+    groups = np.frombuffer(digits + b"u" * padding, np.uint8).reshape(-1, 5)
+    words = np.zeros(len(groups), np.uint32)
+    for column in groups.T:
+        words = words * 85 + (column - 33)
+    return words.astype(">u4").tobytes()[: min(4 * len(groups) - padding, cap)]
 
 
 def _run_length(data: bytes, _parameters: Dictionary, cap: int) -> bytes:

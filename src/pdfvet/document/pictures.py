@@ -13,7 +13,15 @@ if TYPE_CHECKING:
 
 LONG_SIDE = 1400  # pixels: a whole page at 120 to 130 dpi
 _SMALLEST_BLURRED = 200
-_COMPONENTS = {"DeviceGray": 1, "CalGray": 1, "Indexed": 1, "DeviceRGB": 3, "CalRGB": 3, "DeviceCMYK": 4}
+_COMPONENTS = {
+    "DeviceGray": 1,
+    "CalGray": 1,
+    "Indexed": 1,
+    "Separation": 1,
+    "DeviceRGB": 3,
+    "CalRGB": 3,
+    "DeviceCMYK": 4,
+}
 # Pillow's mode and raw mode, by components and bits.
 _MODES = {
     (1, 1): ("P", "P;1"),
@@ -76,9 +84,12 @@ def _samples(store: ObjectStore, image: Stream, chain: streams.Chain) -> "Image 
     if space[:1] == ["Indexed"] and len(space) > 3:
         table = b"".join(streams.strings_or_streams(store, space[3])[-1:])
         step = _components(store, [store.latest(item) for item in store.elements(space[1])]) or 1
-        picture.putpalette(table[step // 2 :: step][:256], "L")  # green stands in for brightness
+        levels = table[step // 2 :: step][:256]  # green stands in for brightness
     elif mode == "P":
-        picture.putpalette(bytes(255 * level // (2**bits - 1) for level in range(2**bits)), "L")
+        levels = bytes(255 * level // (2**bits - 1) for level in range(2**bits))
+    else:
+        return picture
+    picture.putpalette([level for level in levels for _ in "RGB"])
     return picture
 
 

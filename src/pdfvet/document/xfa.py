@@ -17,6 +17,7 @@ _FETCHED = re.compile(
 )
 # An element, its attribute that leads out of the document, and the kind of action that this amounts to.
 _OUTWARD = {"submit": ("target", "SubmitForm"), "a": ("href", "URI"), "image": ("href", "File")}
+_WORTH_PARSING = ("<script", ":script", "<!ENTITY", "href", "submit")
 
 
 @dataclass(slots=True)
@@ -35,12 +36,14 @@ class Form:
 
 
 def read_form(data: bytes) -> Form:
-    from lxml import etree
-
     wide = b"\0" in data[:4]
     encoding = "utf-8-sig" if not wide else "utf-16-be" if data[0] == 0 else "utf-16"
     text = _DECLARATION.sub("", data.decode(encoding, "replace")).strip()
     form = Form(targets=[("File", html.unescape(target), ON_OPEN) for target in _FETCHED.findall(text)])
+    if not any(word in text for word in _WORTH_PARSING):
+        return form
+    from lxml import etree
+
     # Internal entities are expanded, within libxml2's own bounds. External ones never are.
     parser = etree.XMLParser(recover=True, resolve_entities="internal", no_network=True, huge_tree=True)
     try:

@@ -1,14 +1,18 @@
 """Fold all of a document's scripts, which share their global variables."""
 
+import re
 from collections.abc import Sequence
 
 from pdfvet.document.budget import Budget, LimitError
 from pdfvet.javascript import calls, expressions, statements
 from pdfvet.javascript.host import StoredText
 from pdfvet.javascript.machine import Closure, Machine
+from pdfvet.javascript.syntax import text_of
 from pdfvet.javascript.trace import Trace
 from pdfvet.javascript.values import UNKNOWN
 
+# A function that nothing calls is folded only if it names a watched call, or could compute a name or a block.
+_INDIRECT = re.compile(r"\]\s*+\(|\\[ux]|\b(?:unescape|fromCharCode|constructor|repeat|while|\w+Array(?:Buffer)?)\b")
 _HANDLERS = expressions.HANDLERS | statements.HANDLERS
 
 
@@ -40,7 +44,8 @@ def _sweep(machine: Machine, errors: list[str]) -> None:
         machine.dormant = isinstance(skipped, Closure) or scope.parent is not None
         try:
             if isinstance(skipped, Closure) and skipped.node.id not in machine.visited:
-                calls.enter(machine, skipped, [UNKNOWN] * 8)
+                if machine.names.search(source := text_of(skipped.node)) or _INDIRECT.search(source):
+                    calls.enter(machine, skipped, [UNKNOWN] * 8)
             elif not isinstance(skipped, Closure) and skipped.id not in machine.visited:
                 machine.fold_perhaps(skipped, scope)
         except (LimitError, RecursionError) as error:

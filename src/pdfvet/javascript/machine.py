@@ -76,7 +76,7 @@ class Machine:
         self.postponed: deque[tuple[Node | Closure, Scope, Trace]] = deque()
         self.possible_jumps: list[Jump] = []  # from branches that may or may not be taken
         self._handlers = handlers
-        self._names = re.compile("|".join(sorted(watched)))
+        self.names = re.compile("|".join(sorted(watched)))
         self._postponed_ids: set[int] = set()
         self._overwritten: list[tuple[dict[str, Value], str, Value]] = []
         self._recording = self._next_time_check = 0
@@ -143,7 +143,7 @@ class Machine:
         kind = type(value)
         if kind is Host:
             return 2 * (value.name in self.watched)
-        if (kind is str or kind is Decoded) and (value in self.watched or ("(" in value and self._names.search(value))):
+        if (kind is str or kind is Decoded) and (value in self.watched or ("(" in value and self.names.search(value))):
             return 2
         return int(kind is Bulk or kind is Closure or is_decoded(value))
 
