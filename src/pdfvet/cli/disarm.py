@@ -15,24 +15,19 @@ from pdfvet.render.formats import text_line
 from pdfvet.render.safe import printable
 from pdfvet.render.words import counted
 from pdfvet.report import Severity
+from pdfvet.settings import Settings
 
 if TYPE_CHECKING:
     from pdfvet.disarm import Disarmed
 
 
+@options.with_settings(without=("model_only",))
 def command(
+    settings: Settings,
     source: Annotated[Path, typer.Argument(metavar="IN", help="The PDF. It is only read.", show_default=False)],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="Where to write the copy.")],
     force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Say what was done as JSON, with both reports.")] = False,
-    system: options.System = None,
-    model: options.Model = None,
-    password: options.Password = None,
-    ignore: options.Ignore = None,
-    rules: options.Rules = None,
-    config: options.Config = None,
-    timeout: options.Timeout = None,
-    limit: options.Limit = None,
 ) -> None:
     """Write a copy without scripts, automatic and launch actions, attachments, old revisions and flagged links.
 
@@ -41,16 +36,6 @@ def command(
     from pdfvet.disarm import disarm
     from pdfvet.scanner import Scanner
 
-    settings = options.build_settings(
-        config=config,
-        system=system,
-        model=model,
-        password=password,
-        ignore=ignore,
-        rules=rules,
-        timeout=timeout,
-        limit=limit,
-    )
     try:
         with source.open("rb") as file:
             data = file.read(settings.limits.file_bytes + 1)

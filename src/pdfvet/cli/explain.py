@@ -7,23 +7,17 @@ from typing import Annotated
 import typer
 
 from pdfvet.cli import Exit, options
+from pdfvet.settings import Settings
 
 
+@options.with_settings()
 def command(
+    settings: Settings,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A PDF, mail or archive, or - for standard input.")],
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one self-contained HTML page.")] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the scripts and attachments here, under safe names.")
     ] = None,
-    system: options.System = None,
-    model: options.Model = None,
-    model_only: options.ModelOnly = False,
-    password: options.Password = None,
-    ignore: options.Ignore = None,
-    rules: options.Rules = None,
-    config: options.Config = None,
-    timeout: options.Timeout = None,
-    limit: options.Limit = None,
 ) -> None:
     """Show why a file gets its verdict: findings, unpacked scripts, attachments, URLs and the model's reasons.
 
@@ -37,17 +31,6 @@ def command(
     from pdfvet.render.words import counted
     from pdfvet.scanner import Scanner
 
-    settings = options.build_settings(
-        config=config,
-        system=system,
-        model=model,
-        model_only=model_only,
-        password=password,
-        ignore=ignore,
-        rules=rules,
-        timeout=timeout,
-        limit=limit,
-    )
     if html and html.exists() and Path(file).exists() and html.samefile(file):
         raise PdfvetError("--html names the input file")
     with Scanner(settings, jobs=1, fork=True) as scanner:

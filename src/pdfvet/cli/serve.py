@@ -7,6 +7,7 @@ import typer
 
 from pdfvet.cli import options
 from pdfvet.errors import require_extra
+from pdfvet.settings import Settings
 
 
 def _http(metavar: str, text: str, **more: Any) -> Any:
@@ -17,7 +18,9 @@ def _clamd(name: str, metavar: str | None, text: str, **more: Any) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel="clamd protocol", **more)
 
 
+@options.with_settings()
 def command(
+    settings: Settings,
     host: Annotated[str, _http("ADDRESS", "Listen here. Any but a loopback address needs a token.")] = "127.0.0.1",
     port: Annotated[int, _http("N", "0 takes a free port.", min=0, max=65535)] = 8000,
     token: Annotated[str | None, _http("TEXT", "Ask clients for this bearer token.", envvar="PDFVET_TOKEN")] = None,
@@ -45,15 +48,6 @@ def command(
     client_timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.1, max=3600, help="How long a client may stall.")
     ] = 30,
-    system: options.System = None,
-    model: options.Model = None,
-    model_only: options.ModelOnly = False,
-    password: options.Password = None,
-    ignore: options.Ignore = None,
-    rules: options.Rules = None,
-    config: options.Config = None,
-    timeout: options.Timeout = None,
-    limit: options.Limit = None,
 ) -> None:
     """Scan over HTTP, on a web page and by the clamd protocol.
 
@@ -66,17 +60,6 @@ def command(
 
     logging.basicConfig(format="pdfvet: %(message)s")
     logging.getLogger("pdfvet").setLevel(logging.INFO)
-    settings = options.build_settings(
-        config=config,
-        system=system,
-        model=model,
-        model_only=model_only,
-        password=password,
-        ignore=ignore,
-        rules=rules,
-        timeout=timeout,
-        limit=limit,
-    )
     listening = Options(
         host=host,
         port=port,
