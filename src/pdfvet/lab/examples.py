@@ -100,6 +100,9 @@ class Examples:
     def from_sources(self, sources: Sequence[str]) -> Self:
         return self[np.isin(self.source, sources)]
 
+    def without(self, *sources: str) -> Self:
+        return self[~np.isin(self.source, sources)]
+
     def kept_back(self) -> Flags:
         """Mark about a fifth of the rows, by group. They are spread over all the folds."""
         return np.asarray(self.group % 5 == 0)

@@ -16,6 +16,7 @@ from typing import Any
 from pdfvet.atomic import replace_file
 from pdfvet.errors import ModelError
 from pdfvet.models.model import DEFAULT_SYSTEM, EVASIVE, Model, Thresholds, design_of
+from pdfvet.models.trees import is_sound
 
 FORMAT_VERSION = 1
 MANIFEST, CARD = "model.json", "README.md"
@@ -71,9 +72,14 @@ def _load(folder: Path, manifest: dict[str, Any]) -> Model:
         value = manifest["thresholds"][name]
         if type(value) not in (int, float) or not 0 < value <= 1:
             raise ValueError(f"the {name} threshold must be above 0 and at most 1, not {value!r}")
+    parts = {part: _read(folder, manifest["files"][part]) for part in design.parts}
+    for part, text in parts.items():
+        # The hashes catch damage, but not a forgery. The package's own folders are spared the few milliseconds.
+        if folder.parent != SHIPPED and not is_sound(text, len(manifest["columns"])):
+            raise ModelError(f"the {part} model cannot be loaded: its trees are malformed")
     return Model(
         manifest["system"],
-        {part: _read(folder, manifest["files"][part]) for part in design.parts},
+        parts,
         Thresholds(*(manifest["thresholds"][name] for name in names)),
         dict(manifest["training"]),
         dict(manifest["figures"]),

@@ -30,8 +30,8 @@ DESIGNS = {
     "multilabel": Design(PAPER_INPUTS, (MALICIOUS, EVASIVE)),
     "hardened": Design(HARDENED_INPUTS, (MALICIOUS, EVASIVE)),
 }
-SYSTEMS = tuple(DESIGNS)[:4]
-DEFAULT_SYSTEM = "multilabel"
+SYSTEMS = tuple(DESIGNS)
+DEFAULT_SYSTEM = "hardened"
 
 
 def design_of(system: str) -> Design:

@@ -5,6 +5,7 @@ Its public C API needs none of them.
 """
 
 import ctypes
+import re
 import struct
 import threading
 import weakref
@@ -55,11 +56,35 @@ def _check(status: int) -> None:
         raise ModelError(f"LightGBM: {_library().LGBM_GetLastError().decode(errors='replace').strip()}")
 
 
+def is_sound(text: bytes, width: int) -> bool:
+    """Check that no split would send LightGBM, which trusts its input, outside its arrays or round in circles."""
+
+    def field(name: bytes) -> NDArray[np.int64]:
+        return np.fromstring(b" ".join(re.findall(rb"\n%s=(.*)" % name, text)), np.int64, sep=" ")
+
+    try:
+        leaves, features = field(b"num_leaves"), field(b"split_feature")
+        exotic = (field(b"decision_type") % 2).any() or field(b"(?:num_cat|is_linear)").any()
+        children = np.array([field(b"left_child"), field(b"right_child")])
+    except ValueError:
+        return False
+    if not text.endswith(b"\nend of trees\n") or (leaves < 1).any() or exotic:
+        return False
+    if not (leaves - 1).sum() == len(features) == children.shape[1]:
+        return False
+    size = leaves.repeat(leaves - 1)
+    place = np.arange(len(size)) - (np.cumsum(leaves - 1) - (leaves - 1)).repeat(leaves - 1)
+    leads_on = np.where(children < 0, children >= -size, (place < children) & (children < size - 1))
+    return bool(leads_on.all() and ((features >= 0) & (features < width)).all())
+
+
 class Trees:
     """One ensemble with one output, from LightGBM's text format. Threads and forked processes may share it."""
 
     def __init__(self, text: bytes, width: int) -> None:
         library = _library()
+        # Given the sizes, LightGBM parses in a parallel region, where an error aborts the process.
+        text = re.sub(rb"\ntree_sizes=.*", b"", text)
         self._booster, self._single_row = c_void_p(), c_void_p()
         threads, found, outputs = c_int(), c_int(), c_int()
         with _loading:

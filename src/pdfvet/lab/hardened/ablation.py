@@ -8,23 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from pdfvet.errors import has_extra
 from pdfvet.lab.card import percent, text_table
 from pdfvet.lab.examples import Examples, Say
-from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, Corpus, distinct_rows, has_twin
+from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, has_twin
 from pdfvet.lab.hardened.fit import DEFAULT_FPR, KEPT, fit_booster, margins
 from pdfvet.lab.hardened.layouts import complete
 from pdfvet.lab.hardened.lesson import Recipe, real_lesson
 from pdfvet.lab.metrics import threshold_at_fpr
 from pdfvet.lab.stress.growth import grown_sets, payloads_and_covers
 from pdfvet.lab.stress.search import Scorer, search
-from pdfvet.lab.synth.generator import Generator
 from pdfvet.models.trees import Matrix
 
 FOLDS = 3
 _FOREST = (("boosting", "rf"), ("bagging_freq", 1), ("bagging_fraction", 0.63), ("num_leaves", 511))
 _GROWN_ROWS, _SEARCHED_ROWS, _QUERIES = 1000, 200, 50
-_COLUMNS = ("Paper's rows", "All columns", "Grown", "Searched", "RIT", "Benign files")
+_COLUMNS = ("Paper's rows", "All columns", "Grown", "Searched", "RIT", "TVAE", "Benign files")
 
 
 @dataclass(frozen=True)
@@ -35,26 +33,21 @@ class Variant:
     seeds: int = 1
 
 
-def _with_tvae_rows(train: Examples) -> Examples:
-    malware = train[train.malicious].from_sources([PAPER, RIT]).distinct().rows
-    generator = Generator(np.random.default_rng(0).permutation(malware)[:2000], epochs=100)
-    return Examples.join([train, Examples.of("generated", generator.sample(3000), True)])
-
-
 def ablation_table(corpus: Corpus, data: Path | None, say: Say) -> str:
     cic = distinct_rows("cic2022", data)
     variants = {
         "**As shipped**": Variant(),
         "As shipped, another seed": Variant(replace(KEPT, lightgbm=(("seed", 1),))),
         "Without simulated attacks": Variant(replace(KEPT, grown_share=0)),
+        "Without varied lures": Variant(replace(KEPT, varied_lures=False)),
         "Without derived features": Variant(replace(KEPT, derived=False)),
         "Without filling and hiding columns": Variant(replace(KEPT, layouts=False)),
         "The paper's rows only": Variant(change_rows=lambda rows: rows.from_sources([PAPER])),
-        "Without susject": Variant(change_rows=lambda rows: rows[rows.source != SUSJECT]),
+        "Without susject": Variant(change_rows=lambda rows: rows.without(SUSJECT)),
+        "Without TVAE rows": Variant(change_rows=lambda rows: rows.without(TVAE)),
         "With the Evasive-PDFMal2022 table": Variant(more_rows=cic[~has_twin(cic.rows, corpus.validation.rows)]),
         "With monotone constraints": Variant(replace(KEPT, monotone=True)),
         "With two rounds of search and refit": Variant(replace(KEPT, attack_rounds=2)),
-        **({"With 3,000 TVAE rows": Variant(change_rows=_with_tvae_rows)} if has_extra("synth") else {}),
         "A random forest": Variant(replace(KEPT, trees=100, lightgbm=_FOREST)),
         "Extremely randomised trees": Variant(replace(KEPT, lightgbm=(("extra_trees", True),))),
         "The mean of three models": Variant(seeds=3),
@@ -95,6 +88,7 @@ def _test_sets(test: Examples, score: Scorer) -> dict[str, Matrix]:
         np.concatenate(list(grown_sets(paper, _GROWN_ROWS, random).values())),
         search(score, random.choice(payloads, _SEARCHED_ROWS), covers, _QUERIES, random),
         rit.rows[rit.malicious],
+        test.rows[test.malicious & (test.source == TVAE)],
         test.from_sources([FILES]).rows,
     )
     benign = {f"benign {PAPER}": paper.rows[~paper.malicious], f"benign {RIT}": rit.rows[~rit.malicious]}

@@ -1,12 +1,15 @@
 """What the hardened system is trained on, and what is kept from it."""
 
-import hashlib
+import gzip
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from pdfvet.atomic import replace_file
 from pdfvet.lab import datasets
 from pdfvet.lab.examples import STRUCTURE, Examples, at, column, keys
 from pdfvet.lab.learners import Flags
@@ -14,9 +17,11 @@ from pdfvet.models.trees import Matrix
 from pdfvet.tables import Table
 
 PAPER, RIT, SUSJECT, FILES = "trad2023", "rit2026", "susject", "benign files"
-UNMASKED = "benign files, unmasked"
+UNMASKED, TVAE = "benign files, unmasked", "TVAE rows"
 # Rows measured from real benign files: the number of the file's collection, 1 if it was unmasked, then the columns.
 BENIGN_ROWS = Path(__file__).with_name("benign-rows.csv.gz")
+# Generated from the paper's training rows: the label, then the columns.
+TVAE_ROWS = Path(__file__).with_name("tvae-rows.csv.gz")
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,13 @@ def load_corpus(data: Path | None) -> Corpus:
     split = datasets.paper_split(data)
     paper, validation = paper_rows(split.train), paper_rows(split.validation)
     added = Examples.join(
-        [*(distinct_rows(name, data) for name in (RIT, SUSJECT)), benign_files(), benign_files(UNMASKED)]
+        [*(distinct_rows(name, data) for name in (RIT, SUSJECT)), benign_files(), benign_files(UNMASKED), _tvae_rows()]
     )
     kept_back = np.isin(added.source, (RIT, FILES, UNMASKED)) & added.kept_back()
     train = Examples.join([paper, added[~kept_back & ~has_twin(added.rows, validation.rows)]])
     hashes = {name: datasets.hashes(name, data) for name in (PAPER, RIT, SUSJECT)}
-    hashes[FILES] = hashes[UNMASKED] = {BENIGN_ROWS.name: hashlib.sha256(BENIGN_ROWS.read_bytes()).hexdigest()}
+    hashes[FILES] = hashes[UNMASKED] = {BENIGN_ROWS.name: datasets.sha256(BENIGN_ROWS)}
+    hashes[TVAE] = {TVAE_ROWS.name: datasets.sha256(TVAE_ROWS)}
     provenance = [{"name": name, "rows": int((train.source == name).sum()), "sha256": hashes[name]} for name in hashes]
     return Corpus(train, validation, added[kept_back], provenance)
 
@@ -58,6 +64,16 @@ def benign_files(source: str = FILES) -> Examples:
     table = np.loadtxt(BENIGN_ROWS, delimiter=",", skiprows=1)
     table = table[table[:, 1] == (source == UNMASKED)]
     return Examples.of(source, table[:, 2:], False, group=table[:, 0].astype(np.int64)).distinct()
+
+
+def _tvae_rows() -> Examples:
+    table = np.loadtxt(TVAE_ROWS, delimiter=",", skiprows=1)
+    return Examples.of(TVAE, table[:, 1:], table[:, 0])
+
+
+def write_rows(path: Path, header: list[str], rows: ArrayLike) -> None:
+    np.savetxt(text := io.BytesIO(), rows, "%.10g", ",", header=",".join(header), comments="")
+    replace_file(path, gzip.compress(text.getvalue(), mtime=0))
 
 
 def has_twin(rows: Matrix, others: Matrix) -> Flags:

@@ -14,8 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from pdfvet.errors import PdfvetError
 from pdfvet.features import COLUMNS
 from pdfvet.lab.examples import Examples, Say, at, silent
+from pdfvet.lab.hardened.corpus import TVAE
 from pdfvet.lab.hardened.layouts import views
-from pdfvet.lab.hardened.lesson import Lesson, Recipe, plain_lesson, real_lesson, simulate_attacks
+from pdfvet.lab.hardened.lesson import Lesson, Recipe, plain_lesson, real_lesson, simulate_attacks, vary_lures
 from pdfvet.lab.learners import FOLDS, LIGHTGBM, Flags, booster_text
 from pdfvet.lab.metrics import threshold_at_fpr
 from pdfvet.lab.stress.search import search
@@ -33,7 +34,7 @@ _NEVER_LOWERS_THE_SCORE = ("escaped names", "Launch", "XFA", "URI", "URI per pag
 _SEARCHED_PAYLOADS, _SEARCH_QUERIES = 1500, 50
 _CALIBRATION_ATTACK_SHARE = 0.1
 _LARGE_SOURCE_ROWS = 2000  # benign rows: enough to hold that source to the stated rate on its own
-_CONFIDENCE = 0.95
+_CONFIDENCE = 0.8
 _FALSE_ALARMS_TO_COUNT = 5  # with fewer expected, the rate cannot be measured
 
 
@@ -55,7 +56,7 @@ def refit_hardened(like: Model, examples: Examples, extra: Examples) -> Model:
 def _fit(examples: Examples, extra: Examples, thresholds: Thresholds, training: dict[str, Any]) -> Model:
     boosters = _fit_both(real_lesson(examples, extra, KEPT), training["seed"])
     parts = {part: _calibrated_text(booster, *training["calibration"][part]) for part, booster in boosters.items()}
-    seen = Examples.join([examples, extra.distinct()])
+    seen = Examples.join([examples, extra.distinct()]).without(TVAE)
     return Model(SYSTEM, parts, thresholds, training, reference=summarise(seen.rows, seen.malicious))
 
 
@@ -66,6 +67,8 @@ def _fit_both(real: Lesson, seed: int) -> dict[str, lightgbm.Booster]:
 def fit_booster(real: Lesson, recipe: Recipe, seed: int = 0, part: str = MALICIOUS) -> lightgbm.Booster:
     random = np.random.default_rng(seed)
     lesson = real + simulate_attacks(real, int(recipe.grown_share * len(real.rows)), random)
+    if recipe.varied_lures:
+        lesson += vary_lures(real, random)
     if part == EVASIVE:
         # Simulated attacks are most of this model's positive class, so they count in full.
         lesson = replace(lesson, weights=np.maximum(lesson.weights, lesson.evasive))
@@ -98,7 +101,7 @@ def margins(booster: lightgbm.Booster, rows: Matrix) -> Matrix:
 
 def _cross_validate(examples: Examples, fpr: float, seed: int, say: Say) -> tuple[dict[str, Any], Thresholds]:
     folds, random = examples.folds(FOLDS), np.random.default_rng(seed)
-    scorable = ~np.isnan(examples.rows[:, at(*HARDENED_INPUTS.required)]).any(axis=1)
+    scorable = ~np.isnan(examples.rows[:, at(*HARDENED_INPUTS.required)]).any(axis=1) & (examples.source != TVAE)
     lessons, sources = [], []
     scored: dict[str, list[Matrix]] = {MALICIOUS: [], EVASIVE: []}
     for fold in range(FOLDS):

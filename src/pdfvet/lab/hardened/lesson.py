@@ -6,27 +6,29 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from pdfvet.lab.examples import STRUCTURE, Examples, at, keys
-from pdfvet.lab.hardened.corpus import FILES, RIT, UNMASKED
+from pdfvet.lab.examples import STRUCTURE, Examples, at, column, keys
+from pdfvet.lab.hardened.corpus import FILES, RIT, TVAE, UNMASKED
 from pdfvet.lab.hardened.layouts import complete
 from pdfvet.lab.learners import Flags
 from pdfvet.lab.stress.growth import GROWTHS, has_script
 from pdfvet.models.inputs import ESCAPED
 from pdfvet.models.trees import Matrix
 
-# Recent files are few, and they are what users scan.
-_SOURCE_WEIGHTS = {RIT: 3, FILES: 3, UNMASKED: 2}
+# Recent files are few, and they are what users scan. Generated rows only fill the gaps between real ones.
+_SOURCE_WEIGHTS = {RIT: 3, FILES: 3, UNMASKED: 2, TVAE: 0.04}
 _NO_SCRIPT_WEIGHT = 3  # such malware is the harder kind, and the rarer one in these tables
 _FAMILY_ROWS = 30  # a larger family's weight grows with the root of its size
 _GROWN_WEIGHT = 0.15
 _ESCAPED_SHARE = 0.05
+_VARIANTS_FOR_EACH_LURE, _MOST_VARIANTS = 3, 4000
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The defaults are what the ablation kept. The other values are there for it to try."""
 
-    grown_share: float = 0.6  # simulated attacks for each distinct real row
+    grown_share: float = 0.5  # simulated attacks for each distinct row
+    varied_lures: bool = True
     layouts: bool = True
     derived: bool = True
     monotone: bool = False
@@ -52,7 +54,9 @@ class Lesson:
 
     def draw_payloads(self, count: int, random: Generator) -> Matrix:
         """Draw undisguised malware whose payload shows in the counts: no model can see any other under a cover."""
-        chosen = self.malicious & ~self.evasive & has_script(self.rows)
+        return self.draw(self.malicious & ~self.evasive & has_script(self.rows), count, random)
+
+    def draw(self, chosen: Flags, count: int, random: Generator) -> Matrix:
         if not chosen.any():
             return self.rows[:0]
         return random.choice(self.rows[chosen], count, p=self.weights[chosen] / self.weights[chosen].sum())
@@ -99,3 +103,20 @@ def simulate_attacks(real: Lesson, count: int, random: Generator) -> Lesson:
         if len(payloads) and len(covers):
             grown.append(growth(payloads, random.choice(covers, len(payloads)), random))
     return Lesson.of_attacks(np.concatenate(grown))
+
+
+def vary_lures(real: Lesson, random: Generator) -> Lesson:
+    """Redraw link lures with other sizes, page counts and numbers of links: the known ones come from very few kits."""
+    lures = real.malicious & ~has_script(real.rows) & (column(real.rows, "URI") > 0)
+    count = min(int(_VARIANTS_FOR_EACH_LURE * lures.sum()), _MOST_VARIANTS)
+    rows = real.draw(lures, count, random)
+    links = column(rows, "URI")
+    # A link has an object of its own, and names /URI twice.
+    added = np.maximum(np.round(links / 2 * random.lognormal(0, 0.4, count)), 1) - links // 2
+    links += 2 * added
+    added = np.maximum(added, -(column(rows, "obj") // 3)) + random.integers(0, 6, count)
+    rows[:, at("obj", "endobj")] = np.maximum(rows[:, at("obj", "endobj")] + added[:, None], 0)
+    rows[:, at("stream", "endstream")] += random.integers(0, 3, (count, 1))
+    column(rows, "pdfsize")[:] *= random.lognormal(0, 0.5, count)
+    column(rows, "pages")[:] = np.maximum(column(rows, "pages") - random.integers(0, 4, count), 1)
+    return replace(Lesson.of_attacks(rows), evasive=np.zeros(count, bool))

@@ -1,18 +1,14 @@
 """Measure the shipped rows of benign files: `python -m pdfvet.lab.hardened.measure FOLDER...`."""
 
-import gzip
-import io
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import typer
 
-from pdfvet.atomic import replace_file
 from pdfvet.document.budget import Budget, LimitError
 from pdfvet.document.reader import read_documents
 from pdfvet.features import COLUMNS, extract
-from pdfvet.lab.hardened.corpus import BENIGN_ROWS
+from pdfvet.lab.hardened.corpus import BENIGN_ROWS, write_rows
 from pdfvet.lab.pdf_rows import Measured, measure_pdfs
 from pdfvet.settings import Limits
 
@@ -20,9 +16,7 @@ from pdfvet.settings import Limits
 def measure(folders: list[Path], out: Path = BENIGN_ROWS) -> None:
     """Write numbers, and no names or text, for the PDFs in each folder. One folder is one collection."""
     rows = [(number, *row) for number, folder in enumerate(folders, 1) for row in _rows(folder)]
-    text = io.BytesIO()
-    np.savetxt(text, rows, "%.10g", ",", header=",".join(["collection", "unmasked", *COLUMNS]), comments="")
-    replace_file(out, gzip.compress(text.getvalue(), mtime=0))
+    write_rows(out, ["collection", "unmasked", *COLUMNS], rows)
 
 
 def _rows(folder: Path) -> Iterator[tuple[float, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 from pdfvet.lab.card import percent, text_table
 from pdfvet.lab.examples import Examples, Say, column
 from pdfvet.lab.hardened.ablation import FOLDS, ablation_table
-from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, Corpus, distinct_rows, has_twin, load_corpus
+from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, has_twin, load_corpus
 from pdfvet.lab.hardened.fit import KEPT, fit_booster, margins
 from pdfvet.lab.hardened.lesson import real_lesson
 from pdfvet.lab.learners import Flags
@@ -80,7 +80,8 @@ def _caught(score: Scorer, malware: Matrix, benign: Matrix, fpr: float) -> Flags
 
 
 def _without_twins(train: Examples, test: Examples) -> Examples:
-    return train[~np.isin(train.group, test.group) & ~has_twin(train.rows, test.rows)]
+    """The TVAE rows go too, because their generator may have seen a twin."""
+    return train[~np.isin(train.group, test.group) & ~has_twin(train.rows, test.rows)].without(TVAE)
 
 
 def _links_only(examples: Examples) -> Flags:
@@ -121,11 +122,12 @@ def _left_out_sources(corpus: Corpus, paper_model: Model, data: Path | None) -> 
     }
     rows = []
     for source, (test, kinds) in cases.items():
-        score = _refit(_without_twins(train[train.source != source], test))
+        score = _refit(_without_twins(train.without(source), test))
         benign = test.rows[~test.malicious]
         for kind, chosen in kinds.items():
             ours, theirs = (_caught(by, test.rows[chosen], benign, 0.01) for by in (score, paper_model.score_malicious))
-            rows.append([f"{source}, {kind}", f"{chosen.sum():,}", _share(ours), percent(theirs.mean(), 1)])
+            compared = "-" if source == PAPER else percent(theirs.mean(), 1)  # it was trained on that source
+            rows.append([f"{source}, {kind}", f"{chosen.sum():,}", _share(ours), compared])
     linked = _links_only(held_out) & (column(held_out.rows, "URI") <= _FEW_LINKS)
     score = _refit(_without_twins(train, held_out))
     ours = _caught(score, held_out.rows[linked], held_out.rows[~held_out.malicious], 0.01)

@@ -11,6 +11,7 @@ from pdfvet.errors import ModelError
 from pdfvet.lab.building import OWN, OWN_HELD_OUT, Base, describe, public_base
 from pdfvet.lab.card import write_card
 from pdfvet.lab.examples import Examples, Say, keys, silent
+from pdfvet.lab.hardened.corpus import TVAE
 from pdfvet.lab.hardened.fit import SYSTEM, refit_hardened
 from pdfvet.lab.retrain.gate import Comparison, compare
 from pdfvet.lab.synth.generator import MIN_ROWS, Generator
@@ -45,7 +46,7 @@ def retrain(
     """Return the candidate, marked as passed or failed, and the comparison behind the mark."""
     new = new.distinct()
     own = _not_replaced(base.own, new)
-    earlier = own[~np.isin(own.source, (OWN, OWN_HELD_OUT))]
+    earlier = own.without(OWN, OWN_HELD_OUT)
     kept_out = new.kept_back() if len(new) >= _ROWS_TO_SPARE else np.zeros(len(new), bool)
     if kept_out.all():
         kept_out = ~kept_out
@@ -81,7 +82,7 @@ def generate(new: Examples, seed: int, say: Say = silent) -> Examples:
     say(f"Fitting a TVAE to {len(attack):,} malicious rows")
     rows = Generator(attack.rows, seed=seed).sample(_ENOUGH_ROWS // 2)
     marks = attack.evasive[~np.isnan(attack.evasive)]
-    return Examples.of("generated", rows, True, np.round(marks.mean()) if len(marks) else None)
+    return Examples.of(TVAE, rows, True, np.round(marks.mean()) if len(marks) else None)
 
 
 def fit_candidate(current: Model, train: Examples, batches: list[Examples], generated: Examples) -> Model:

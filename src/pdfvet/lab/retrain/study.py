@@ -12,7 +12,7 @@ from pdfvet.errors import require_extra
 from pdfvet.lab.building import Base, build, public_base
 from pdfvet.lab.card import percent, text_table
 from pdfvet.lab.examples import Examples, at, column
-from pdfvet.lab.hardened.corpus import PAPER, RIT
+from pdfvet.lab.hardened.corpus import PAPER, RIT, TVAE
 from pdfvet.lab.hardened.fit import SYSTEM
 from pdfvet.lab.learners import Flags
 from pdfvet.lab.retrain.candidate import ADDED, retrain
@@ -74,7 +74,7 @@ def families_table(base: Base) -> str:
 
 
 def wrong_labels_table(base: Base) -> str:
-    current, known = load_model(SYSTEM), base.train.distinct()
+    current, known = load_model(SYSTEM), base.train.without(TVAE).distinct()
     # Other sizes and object counts, so that no known twin gives the labels away.
     unknown = replace(known, rows=known.rows.copy())
     unknown.rows[:, at("pdfsize", "obj", "endobj")] += (3, 2, 2)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from pdfvet.features import COLUMNS
 from pdfvet.lab.examples import Examples, at, column
 from pdfvet.lab.learners import Flags
 from pdfvet.models.inputs import ESCAPED
@@ -14,6 +15,27 @@ SCRIPTS = at("JS", "Javascript", "OBS_JS", "OBS_Javascript")
 PAYLOAD = SCRIPTS + at("OpenAction", "OBS_OpenAction", "AA", "Launch", "EmbeddedFile", "XFA", "RichMedia")
 # Only the last title counts, so an attacker can set its length freely.
 TITLE = at("title characters")
+_OBJECT = ("obj", "endobj")
+_STREAM = (*_OBJECT, "stream", "endstream")
+# What can be added to a real file: the columns that one piece raises, and the most pieces in one step.
+_PIECES = (
+    (("pdfsize",), 1000),
+    (_OBJECT, 300),
+    (_STREAM, 100),
+    ((*_STREAM, "pages"), 50),
+    ((*_STREAM, "images"), 20),
+    ((*_STREAM, "ObjStm"), 10),
+    ((*_STREAM, "EmbeddedFile"), 3),
+    ((*_OBJECT, "URI"), 20),
+    (("xref", "trailer", "startxref"), 3),
+    (("Acroform",), 2),
+    (("OpenAction", "AA"), 10),
+    ((*_OBJECT, "JS", "Javascript"), 10),
+    (("Javascript",), 2),
+)
+_STEPS = np.array([np.isin(COLUMNS, columns) for columns, _ in _PIECES], float)
+_MOST = np.array([most for _, most in _PIECES])
+_PIECE_KB = 0.1
 
 Growth = Callable[[Matrix, Matrix, Generator], Matrix]
 
@@ -61,6 +83,25 @@ def _rewrite(rows: Matrix, random: Generator) -> Matrix:
     return rows
 
 
+def add_pieces(rows: Matrix, kinds: int, random: Generator) -> Matrix:
+    """Add a random amount of several kinds of content to each row, and now and then a new title."""
+    rows = rows.copy()
+    for _ in range(kinds):
+        piece = random.integers(len(_PIECES), size=len(rows))
+        amount = np.floor((_MOST[piece] + 1) ** random.random(len(rows)))[:, None]
+        rows += _STEPS[piece] * amount
+        rows[:, at("pdfsize")] += _PIECE_KB * amount
+    retitled = random.random((len(rows), 1)) < 0.1
+    rows[:, TITLE] = np.where(retitled, random.integers(0, 80, retitled.shape) + 0 * rows[:, TITLE], rows[:, TITLE])
+    return rows
+
+
+def clutter(payloads: Matrix, covers: Matrix, random: Generator) -> Matrix:
+    """Add content of any kind, harmless scripts and forms too, mostly on top of mimicry."""
+    padded = np.where(random.random((len(payloads), 1)) < 0.7, mimic(payloads, covers, random), payloads)
+    return add_pieces(padded, 6, random)
+
+
 def escape(payloads: Matrix, _covers: Matrix, _: Generator) -> Matrix:
     """Parser confusion: spell the payload's names with escapes."""
     grown, plain = payloads.copy(), at(*(name.removeprefix("OBS_") for name in ESCAPED))
@@ -69,7 +110,14 @@ def escape(payloads: Matrix, _covers: Matrix, _: Generator) -> Matrix:
     return grown
 
 
-GROWTHS: dict[str, Growth] = {"mimicry": mimic, "drift": drift, "merge": merge, "injection": inject, "escaping": escape}
+GROWTHS: dict[str, Growth] = {
+    "mimicry": mimic,
+    "drift": drift,
+    "merge": merge,
+    "injection": inject,
+    "clutter": clutter,
+    "escaping": escape,
+}
 
 
 def payloads_and_covers(examples: Examples) -> tuple[Matrix, Matrix]:
