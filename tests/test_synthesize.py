@@ -122,12 +122,13 @@ def test_synthesize_writes_rows_and_their_pdfs(cli, tmp_path):
 
 
 def test_pdfs_for_given_rows_are_accounted_for_and_overwrite_nothing(cli, tmp_path):
-    table = write(tmp_path / "t.csv", [PLAIN | {"startxref": 0}, PLAIN])
+    table = write(tmp_path / "t.csv", [PLAIN | {"startxref": 0}, PLAIN | {"obj": "x"}, PLAIN])
     arguments = ("synthesize", table, "--as-given", "--pdfs", tmp_path / "pdfs")
-    assert "1 of 2 rows (50.0%)" in cli(*arguments).stderr
+    assert "1 of 3 rows (33.3%)" in cli(*arguments).stderr
     manifest = parse((tmp_path / "pdfs/manifest.csv").read_text())
     assert [(row["file"], row["why_no_file"]) for row in manifest] == [
         ("", "a valid PDF has a startxref"),
-        ("row-000002.pdf", ""),
+        ("", "the row cannot be read"),
+        ("row-000003.pdf", ""),
     ]
     assert "is not empty" in cli(*arguments).stderr

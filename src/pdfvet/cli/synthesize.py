@@ -46,15 +46,17 @@ def command(
 ) -> None:
     """Generate rows like those that a model gets wrong, with a TVAE for each class, and check them."""
     from pdfvet.lab.synth.pdf_folder import PdfFolder
-    from pdfvet.tables import concatenate, read_labelled, read_table, tables_at
+    from pdfvet.tables import concatenate, read_labelled, stream_table, tables_at
 
     folder = PdfFolder(pdfs) if pdfs else None
     if as_given:
         if not (folder and tables) or out:
             raise PdfvetError("--as-given needs a table and --pdfs DIR, and writes no --out")
-        given = concatenate(read_table(path, required=("pdfsize",)) for path in tables_at(tables))
-        folder.add(given)
-        say(*given.remarks(), *folder.summary())
+        for path in tables_at(tables):
+            for batch in stream_table(path, required=("pdfsize",), labels=True):
+                say(*list(batch.problems.values())[:5])
+                folder.add(batch.rows, batch.labels.get("malicious", float("nan")), batch.problems)
+        say(*folder.summary())
         return
 
     require_extra("synth")
@@ -82,7 +84,7 @@ def command(
         for chunk in generate(source, *class_counts(rows, malicious_share), epochs=epochs, seed=seed, say=say):
             assessment.add(chunk)
             if folder:
-                folder.add(chunk)
+                folder.add(chunk.rows, chunk.labels)
             # Rows are only known to be evasive if all that they are modelled on are.
             yield prepare.marked(chunk, True) if source.evasive is not None and (source.evasive == 1).all() else chunk
 

@@ -2,12 +2,16 @@
 
 import csv
 from collections import Counter
+from collections.abc import Container
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from pdfvet.atomic import replace_file
 from pdfvet.errors import PdfvetError
 from pdfvet.lab.synth.matching_pdf import NoMatchError, build
-from pdfvet.tables import Table
+from pdfvet.tables import Matrix
 
 MANIFEST = "manifest.csv"
 
@@ -22,17 +26,19 @@ class PdfFolder:
         self.rows = 0
         self.reasons: Counter[str] = Counter()
 
-    def add(self, chunk: Table) -> None:
+    def add(self, rows: Matrix, malicious: ArrayLike, unreadable: Container[int] = ()) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        labels = [""] * len(chunk) if chunk.malicious is None else chunk.malicious.tolist()
+        labels = ["" if np.isnan(label) else int(label) for label in np.broadcast_to(malicious, len(rows))]
         with (self.folder / MANIFEST).open("a", newline="") as manifest:
             writer = csv.writer(manifest, lineterminator="\n")
-            if not self.rows:
+            if not manifest.tell():
                 writer.writerow(("row", "file", "class", "why_no_file"))
-            for row, label in zip(chunk.rows, labels, strict=True):
+            for index, (row, label) in enumerate(zip(rows, labels, strict=True)):
                 self.rows += 1
                 name, reason = f"row-{self.rows:06}.pdf", ""
                 try:
+                    if index in unreadable:
+                        raise NoMatchError("the row cannot be read")
                     replace_file(self.folder / name, build(row.tolist()))
                 except NoMatchError as error:
                     name, reason = "", str(error)
@@ -42,7 +48,7 @@ class PdfFolder:
     def summary(self) -> list[str]:
         matched = self.rows - self.reasons.total()
         return [
-            f"PDFs: {matched:,} of {self.rows:,} rows ({matched / self.rows:.1%}) have a file in {self.folder} "
+            f"PDFs: {matched:,} of {self.rows:,} rows ({matched / max(self.rows, 1):.1%}) have a file in {self.folder} "
             "that matches in every feature.",
             *(f"  {count:,} have none: {reason}" for reason, count in self.reasons.most_common()),
         ]
