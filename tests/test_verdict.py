@@ -27,7 +27,7 @@ DISGUISES = st.builds(
     st.lists(st.sampled_from(list(REWRITES)), max_size=3),
     st.lists(st.sampled_from(list(CONFUSIONS)), max_size=1),
 )
-ODD = with_script("eval(event.value)")
+ODD = with_script("eval(app.platform)")
 
 
 @settings(max_examples=200)

@@ -10,6 +10,7 @@ _EXTENSIONS = {
     "shortcut": "lnk url scf desktop settingcontent-ms library-ms search-ms searchconnector-ms appref-ms application "
     "appinstaller iqy slk rdp jnlp website",
     "disk-image": "iso img vhd vhdx vmdk dmg udf",
+    "active-document": "one onepkg",
     "macro": "docm dotm xlsm xltm xlam xla pptm potm ppsm ppam sldm",
 }
 _KINDS = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}

@@ -25,7 +25,7 @@ _SYMBOLS_ONLY = re.compile(r"[\[\]()!+{}$_~]{300}")
 _RAW_BYTES = re.compile(r"(?:%u[0-9a-fA-F]{4}){24}")
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(1, 9), *range(14, 27))]
 _SHORT_SCRIPT = 144
-_SPRAY_BLOCK = 1 << 12
+_SPRAY_BLOCK = 1 << 11
 _LARGE_BLOCK = 1 << 16
 _MANY_BLOCKS = 8
 

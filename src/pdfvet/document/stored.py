@@ -1,5 +1,6 @@
 """Text that a document keeps where its scripts can fetch it."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,6 +9,9 @@ from pdfvet.document.objects import ObjectStore
 from pdfvet.document.parts import Attachment
 from pdfvet.document.syntax import Dictionary, Ref, Value, decode_text, walk
 from pdfvet.document.xfa import Form
+
+_FIELD_KEYS = frozenset({"T", "FT", "Parent"})
+_CODE_OR_PACKING = re.compile(r"\w\(|\S{24}|(?:\d++\D{1,2}){12}")
 
 
 class StoredText:
@@ -25,11 +29,16 @@ class StoredText:
     @cached_property
     def fields(self) -> dict[str, str]:
         """Field values, by the last part of the field's name."""
-        found = {name: text for form in self._forms for name, text in form.values()}
+        found = [pair for form in self._forms for pair in form.values()]
         for field in self._dictionaries():
-            if "T" in field and (text := self._text(field.get("V")) or self._text(field.get("DV"))):
-                found[self._text(field["T"]).rpartition(".")[2]] = text
-        return found
+            if not _FIELD_KEYS.isdisjoint(field):
+                name = self._text(field.get("T")).rpartition(".")[2]
+                found += [(name, text) for key in ("V", "DV") if (text := self._text(field.get(key)))]
+        return dict(sorted(found, key=lambda pair: len(pair[1])))  # where names clash, the longest
+
+    @cached_property
+    def fields_could_be_code(self) -> bool:
+        return any(map(_CODE_OR_PACKING.search, self.fields.values()))
 
     @cached_property
     def annotations(self) -> list[dict[str, str]]:

@@ -121,10 +121,13 @@ def strings_or_streams(store: ObjectStore, value: Value, limit: str = "decoded_b
 
 
 def _decrypted(store: ObjectStore, stream: Stream, chain: Chain) -> bytes:
-    data, key, owner = store.data[stream.start : data_end(store, stream)], store.key, stream.owner
+    end, key, owner = data_end(store, stream), store.key, stream.owner
+    data = store.data[stream.start : end]
     if not key or owner.number is None:
         return data
     if any(name == "Crypt" and parameters.get("Name", "Identity") == "Identity" for name, parameters in chain):
         return data
     cipher = key.files if stream.get("Type") == "EmbeddedFile" else key.streams
+    if cipher.startswith("aes") and (missing := -len(data) % 16) <= 2:  # what looked like a line break was data
+        data += store.data[end : end + missing]
     return key.decrypt(data, cipher, owner.number, owner.generation)

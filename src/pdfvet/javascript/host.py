@@ -18,6 +18,8 @@ class StoredText(Protocol):
     @property
     def fields(self) -> dict[str, str]: ...
     @property
+    def fields_could_be_code(self) -> bool: ...
+    @property
     def annotations(self) -> list[dict[str, str]]: ...
     def attachment(self, name: str) -> str | None: ...
 
@@ -37,7 +39,9 @@ def field_value(host: Host, stored: StoredText) -> str | None:
     if host.name not in _FIELD_VALUES:
         return None
     field = to_text(host.detail) if host.detail is not None else host.path.rpartition(".")[0]
-    return stored.fields.get(re.sub(r"\[\d+\]", "", field or "").rpartition(".")[2])
+    found = stored.fields.get(re.sub(r"\[\d+\]", "", field or "").rpartition(".")[2])
+    # Forms eval their fields to get numbers. That hides nothing if no field at all holds what could be code.
+    return "0" if found is None and not stored.fields_could_be_code else found
 
 
 def result(host: Host, arguments: list[Value], stored: StoredText) -> Value:

@@ -20,6 +20,7 @@ from pdfvet.javascript.values import (
     unknown_from,
 )
 
+_LONG_RUN = 1 << 13
 BULK_LENGTH = 2048  # from here on, doubling a string makes a block and not a text
 
 
@@ -82,7 +83,8 @@ def add(left: Value, right: Value) -> Value:
         prefix = first if first is not None else left.prefix if type(left) is Unknown else ""
         return Unknown(is_decoded(left) or is_decoded(right), prefix[:2000])
     length = len(first) + len(second)
-    if length > MAX_LENGTH or (length >= BULK_LENGTH and first == second):
+    is_repeated = length >= _LONG_RUN and len(second) <= 64 and first.endswith(second * 64) and second != ""
+    if length > MAX_LENGTH or is_repeated or (length >= BULK_LENGTH and first == second):
         return Bulk(float(length), is_binary(left))
     return Decoded(first + second) if is_decoded(left) or is_decoded(right) else first + second
 
