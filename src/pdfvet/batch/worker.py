@@ -53,6 +53,7 @@ def _serve() -> None:
         emit(Done(cause))
         return
     gc.freeze()
+    gc.set_threshold(20_000)  # parsing makes many objects and few cycles
     gc.enable()
     emit(examiner.ready)
     while True:

@@ -59,7 +59,7 @@ def check_pages(document: Document, links: list[Link], allowed: tuple[str, ...])
                 offers = [_Offer(link, 0, "a QR code") for link in shown if _is_candidate(link, allowed)]
                 offers += _clickable_offers(page, spots, web)
                 is_sparse = page.has_little_text and (page.writes_address or bool(offers))
-                if is_sparse or (is_short and offers) or any(map(_stands_out, offers)):
+                if is_sparse or (is_short and offers and page.may_be_sparse) or any(map(_stands_out, offers)):
                     text = viewer.text(page.index)
                     # Readers turn a written address into a link.
                     written = [Link.of(Action("Text", url, ON_CLICK, Location())) for url in find_urls(text)]

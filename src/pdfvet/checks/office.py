@@ -26,7 +26,7 @@ _FETCHED_RELATIONSHIP = r"/(?:attachedTemplate|oleObject|frame|subDocument)[\"']
 _REMOTE_TARGET = r"(?i)Target=[\"'](?:https?:|mhtml:|ms-|\\\\)"
 _MIME = rb"(?i:mime-version)\s*+:"
 # Macros in a web archive: "ActiveMime" in base64, in which Word allows white space, or the link to them.
-_MACRO_DATA = rb"\s*+".join(b"%c" % letter for letter in b"QWN0aXZlTWltZ") + rb"|ActiveMime\x00"
+_MACRO_DATA = rb"\s*+".join(b"%c" % letter for letter in b"QWN0aXZlTWltZ")
 _MACRO_LINK = rb"(?i)rel=(?:3D)?[\"']?Edit-Time-Data|application/x-mso\b"
 
 
@@ -36,7 +36,7 @@ def is_package(members: Members) -> bool:
 
 
 def holds_macro_data(data: bytes) -> bool:
-    return bool(re.search(_MACRO_DATA, data) and re.search(_MIME, data))
+    return bool((re.search(_MACRO_DATA, data) or b"ActiveMime\0" in data) and re.search(_MIME, data))
 
 
 def is_web_archive_with_macros(data: bytes) -> bool:

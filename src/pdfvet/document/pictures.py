@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 LONG_SIDE = 1400  # pixels: a whole page at 120 to 130 dpi
+_SQUARE = 1.1
 _SMALLEST_BLURRED = 200
 _COMPONENTS = {
     "DeviceGray": 1,
@@ -47,11 +48,17 @@ def grey_pixels(store: ObjectStore, image: Stream) -> "Image | None":
         if picture is None:
             return None
         picture.load()
-        factor = round(max(picture.size) / LONG_SIDE)
+        factor = round(_excess(picture))
         picture = picture if picture.mode == "L" else picture.convert("L")
         return picture.reduce(factor) if factor > 1 else picture
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
+
+
+def _excess(picture: "Image") -> float:
+    """A square picture is seldom a whole page, so a code in it is large."""
+    short, long = sorted(picture.size)
+    return long / (LONG_SIDE / 2 if long <= short * _SQUARE else LONG_SIDE)
 
 
 def _jpeg(store: ObjectStore, image: Stream, chain: streams.Chain) -> "Image | None":
@@ -60,7 +67,7 @@ def _jpeg(store: ObjectStore, image: Stream, chain: streams.Chain) -> "Image | N
     picture = JpegImageFile(io.BytesIO(_data(store, image, chain)))
     if picture.width * picture.height > store.budget.limits.image_pixels:
         raise store.budget.exceeded("image_pixels")
-    shrink = max(max(picture.size) / LONG_SIDE * 1.2, 1)
+    shrink = max(_excess(picture) * 1.2, 1)
     picture.draft("L", (int(picture.width / shrink) or 1, int(picture.height / shrink) or 1))
     return picture
 

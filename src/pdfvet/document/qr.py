@@ -54,9 +54,16 @@ class CodeReader:
         return short * long <= (largest if page.has_little_text else min(largest, _LARGEST_SCENE_BESIDE_TEXT))
 
     def _has_tiles(self, page: Page) -> bool:
-        """A code may be cut into strips or tiles, which share a width or a height."""
-        sides = Counter(side for image in page.images for side in enumerate(pictures.size(self._store, image)))
-        return any(times > 1 for times in sides.values())
+        """A code may be cut into strips or tiles, which share a side and together make about a square."""
+        sizes = [pictures.size(self._store, image) for image in page.images]
+        for axis in (0, 1):
+            lengths = Counter[int]()
+            for size in sizes:
+                lengths[size[axis]] += size[1 - axis]
+            for side, times in Counter(size[axis] for size in sizes).items():
+                if times > 3 or (times > 1 and side / _SQUARE <= lengths[side] <= side * _SQUARE):
+                    return True
+        return False
 
     def _check_sizes(self, images: list[Stream]) -> None:
         self._store.budget.check_time()

@@ -28,6 +28,7 @@ _TEXT_RUN = re.compile(rb"T[jJ]")
 _TINY_INLINE_IMAGE = re.compile(rb"/W\s++1?\d\s*+/H\s++1?\d\b")
 _CONTENT_BYTES = 4 << 20
 _FEW_TEXT_RUNS = 40
+_LITTLE_CONTENT = 12_000
 _FEW_ANNOTATIONS = 12
 _QR_SHAPES = 60  # the smallest QR code has more runs of dark modules than this
 _GRID_LINES = 12
@@ -47,6 +48,7 @@ class Hotspot:
 class Page:
     index: int
     text_runs: int = 0
+    content_bytes: int = 0
     images: list[Stream] = field(default_factory=list)
     writes_address: bool = False  # seen only where a font keeps letters readable in the content
     may_draw_code: bool = False  # shapes on a grid, inline images, or content that only a renderer can make out
@@ -54,6 +56,11 @@ class Page:
     @property
     def has_little_text(self) -> bool:
         return self.text_runs < _FEW_TEXT_RUNS
+
+    @property
+    def may_be_sparse(self) -> bool:
+        """Some producers write a run for every letter."""
+        return self.has_little_text or self.content_bytes < _LITTLE_CONTENT
 
 
 def survey_page(
@@ -73,6 +80,7 @@ def survey_page(
         content = _content(store, parts, page)
         ends = _OPERATORS.ends(content)
         page.writes_address |= bool(ends["address"])
+        page.content_bytes += len(content)
         page.text_runs += _count_text_runs(content)
         boxes, points = _shape_starts(content)
         rectangles += len(boxes)

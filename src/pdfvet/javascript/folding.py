@@ -24,15 +24,15 @@ def fold_scripts(
     everything = "\n".join(sources)
     machine.written = frozenset(name for name in machine.watched if name in everything)
     traces = [_fold(machine, source, errors) for source in sources]
-    _sweep(machine, errors)
     # What a script lacked may be kept in a field, or be defined by a script that stands later in the file.
+    lacking = [index for index, trace in enumerate(traces) if trace.has_unknowns]
+    _sweep(machine, errors)
     machine.reads_fields = True
-    for index, trace in enumerate(traces):
-        if trace.has_unknowns and machine.has_fuel:
-            machine.source_room += len(sources[index])
-            again = _fold(machine, sources[index], errors)
-            _sweep(machine, errors)
-            traces[index] = again.after(trace)
+    for index in lacking if machine.has_fuel else ():
+        machine.source_room += len(sources[index])
+        again = _fold(machine, sources[index], errors)
+        _sweep(machine, errors)
+        traces[index] = again.after(traces[index])
     return traces, errors
 
 
