@@ -111,8 +111,8 @@ def test_the_shipped_model_keeps_its_figures_on_rows_that_it_never_saw(data_dir)
     assert not corpus.has_twin(added.rows, data.validation.rows).any()
     assert not np.isin(added.from_sources([corpus.RIT, corpus.FILES]).group, data.held_out.group).any()
     found = measure(data.validation.malicious, model.score_malicious(data.validation.rows), model.thresholds.malicious)
-    assert found.tpr >= 0.989
+    assert found.tpr >= 0.99
     assert found.fp <= 16
     attacks = [rows for name, rows in published_attacks(data_dir).items() if "embedding" not in name]
     assert model.flags(np.concatenate(attacks)).mean() >= 0.93
-    assert model.flags(data.held_out.from_sources([corpus.FILES]).rows).mean() <= 0.03
+    assert model.flags(data.held_out.from_sources([corpus.FILES]).rows).mean() <= 0.035

@@ -1,5 +1,6 @@
 import json
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,6 +54,17 @@ def test_wrong_labels_are_stopped(rows, label, message):
     candidate, comparison = retrained(small_model("hardened"), rows, label)
     assert any(message in failure for failure in comparison.failures)
     assert "FAILED" in candidate.card
+
+
+def test_wrong_labels_that_are_only_memorised_are_stopped():
+    scattered = documents(60, 9)
+    column(scattered, "title characters")[:] = np.arange(60) * 2 + 1
+    known = np.repeat(scattered, 20, axis=0)
+    column(known, "title characters")[:] += 1
+    current, new = small_model("adversarial"), Examples.of(ADDED, scattered, True, group=np.arange(60))
+    base = replace(small_base(), train=Examples.join([small_base().train, Examples.of("known", known, False)]))
+    _, comparison = retrain(current, base, new, [], tvae=False)
+    assert any("follow no pattern" in failure for failure in comparison.failures)
 
 
 def test_a_failed_candidate_is_written_marked_and_not_promoted(cli, tmp_path):

@@ -15,6 +15,8 @@ from pdfvet.models.trees import Matrix
 
 MOST_FORGOTTEN = 0.02  # of one set's malware
 MOST_CONTRADICTED = 0.2  # of the new rows
+LEAST_LEARNED = 0.15  # of the kept-out new rows that the current model gets wrong
+_FEWEST_MISSES = 8
 _CHANCE = 0.001  # two fits always differ a little: a change counts if chance would give it less often than this
 _SIMULATED_ROWS = 1000
 _FEWEST_CONTRADICTIONS = 5
@@ -96,6 +98,7 @@ def compare(
             f"{contradicted:,} of the {len(new):,} new rows equal known rows with the opposite label. Check the labels."
         )
     fresh = lines("new rows kept out of a trial fit", kept_out, trial) if trial else []
+    failures += filter(None, map(_unlearnable, fresh))
     shown = [*(pooled if len(base.hold_outs) > 1 else ()), *fixed, *fresh, *lines("new rows, trained on", new)]
     return Comparison(sorted(shown, key=lambda line: line.malicious), failures)
 
@@ -110,6 +113,18 @@ def _false_alarms(pooled: list[Line], fixed: list[Line], stated: float) -> list[
         for line in suspects
         if line.after.mean() > max(stated, line.before.mean())
     ]
+
+
+def _unlearnable(line: Line) -> str | None:
+    """Trees can memorise scattered wrong labels at little cost elsewhere, but those teach nothing about each other."""
+    missed = line.before != line.malicious
+    learned = int((line.after[missed] == line.malicious).sum())
+    if missed.sum() < _FEWEST_MISSES or learned >= LEAST_LEARNED * missed.sum():
+        return None
+    return (
+        f"The new {'malicious' if line.malicious else 'benign'} rows follow no pattern: a trial fit on the others "
+        f"learned {learned} of the {missed.sum()} that the current model disputes. Check the labels."
+    )
 
 
 def _contradicted(new: Examples, known: Examples) -> int:

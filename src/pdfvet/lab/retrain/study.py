@@ -61,7 +61,8 @@ def _family_lines(name: str, base: Base, family: Examples) -> Iterator[list[str]
 
 
 def families_table(base: Base) -> str:
-    train, lines = base.train, []
+    train = base.train
+    lines: list[list[str]] = []
     families = {
         "Link lures": (_no_active_content, (train.source == RIT) & (column(train.rows, "URI") > 0)),
         "Form exploits": (_form_exploit, train.source == PAPER),
@@ -80,8 +81,8 @@ def wrong_labels_table(base: Base) -> str:
     unknown.rows[:, at("pdfsize", "obj", "endobj")] += (3, 2, 2)
     batches = {
         "100 known rows": _draw(known, 100),
-        **{f"{count:,} unknown benign rows": _draw(unknown[~known.malicious], count) for count in (20, 100, 1000)},
-        **{f"{count:,} unknown malicious rows": _draw(unknown[known.malicious], count) for count in (20, 100, 1000)},
+        **{f"{count:,} unknown benign rows": _draw(unknown[~known.malicious], count) for count in (20, 100)},
+        **{f"{count:,} unknown malicious rows": _draw(unknown[known.malicious], count) for count in (20, 100)},
     }
     lines = []
     for name, batch in batches.items():
@@ -91,6 +92,7 @@ def wrong_labels_table(base: Base) -> str:
             for labels in (batch.malicious, ~batch.malicious)
         )
         lines.append([name, *(f"failed: {found[0]}" if found else "passed" for found in (right, wrong))])
+        say(*lines[-1][1:])
     return text_table(["Batch", "Right labels", "Wrong labels"], lines)
 
 

@@ -79,7 +79,7 @@ def inject(payloads: Matrix, covers: Matrix, random: Generator) -> Matrix:
 def _rewrite(rows: Matrix, random: Generator) -> Matrix:
     """Give some of the files a single revision, as a PDF library does when it saves one."""
     rewritten = (random.random(len(rows)) < 0.4) & ~(column(rows, "ObjStm") > 0)
-    rows[np.ix_(np.flatnonzero(rewritten), at("xref", "trailer", "startxref"))] = 1
+    rows[np.flatnonzero(rewritten)[:, None], at("xref", "trailer", "startxref")] = 1
     return rows
 
 
