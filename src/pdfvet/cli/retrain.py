@@ -10,6 +10,7 @@ from pdfvet.cli import Exit
 from pdfvet.cli.lab_options import Data, Seed, say
 from pdfvet.cli.model_options import Benign, Evasive, Malicious, Out
 from pdfvet.errors import PdfvetError, has_extra, require_extra
+from pdfvet.render.words import counted
 
 
 def command(
@@ -52,7 +53,7 @@ def command(
     if db:
         with ReviewStore(db) as store:
             labelled = store.labelled_rows()
-        say(f"{db}: {len(labelled.rows):,} labelled files, {labelled.malicious.sum():,} malicious")
+        say(f"{db}: {counted(len(labelled.rows), 'labelled file')}, {labelled.malicious.sum():,} malicious")
         new = Examples.join([new, Examples.of(REVIEWED, labelled.rows, labelled.malicious, labelled.evasive)])
         digest = hashlib.sha256(labelled.rows.tobytes() + labelled.malicious.tobytes()).hexdigest()
         provenance.append({"name": db.name, "rows": len(labelled.rows), "sha256": {db.name: digest}})

@@ -24,12 +24,12 @@ def promote(candidate: Model, live: Path, *, force: bool = False) -> bool:
         raise ModelError("\n".join(["the candidate failed its comparison (--force overrides):", *gate["failures"]]))
     if live.resolve().is_relative_to(SHIPPED.resolve()):
         raise ModelError(f"{live} is part of the pdfvet package. Promote to a folder of your own")
-    if not (live / MANIFEST).is_file():
+    if new := not (live / MANIFEST).is_file():
         if live.exists() and not (live.is_dir() and all(_OWN_FILE.fullmatch(path.name) for path in live.iterdir())):
             raise ModelError(f"{live} exists and is neither a model folder nor empty")
         install_model(load_model(), live)
     if _holds(live, candidate):
-        return False
+        return new
     manifest = (live / MANIFEST).read_bytes()
     previous = f"previous-{hashlib.sha256(manifest).hexdigest()[:8]}.json"
     replace_file(live / previous, manifest)

@@ -17,6 +17,7 @@ from pdfvet.lab.retrain.gate import Comparison, compare
 from pdfvet.lab.synth.generator import MIN_ROWS, Generator
 from pdfvet.lab.training import refit_system
 from pdfvet.models import Model
+from pdfvet.render.words import counted
 
 ADDED, REVIEWED = "added", "reviewed"
 _ENOUGH_ROWS = 600  # a class of new rows is multiplied up to about this many
@@ -55,7 +56,7 @@ def retrain(
     if kept_out.any():
         say(f"Fitting a trial without {kept_out.sum():,} of the {len(new):,} new rows, to test it on them")
         trial = fit_candidate(current, base.train, [earlier, new[~kept_out]], generated)
-    say(f"Fitting the candidate on {len(base.train) + len(earlier):,} rows and {len(new):,} new ones")
+    say(f"Fitting the candidate on {len(base.train) + len(earlier):,} rows and {counted(len(new), 'new one')}")
     candidate = fit_candidate(current, base.train, [earlier, new], generated)
     describe(candidate, replace(base, own=Examples.join([own, new]), provenance=base.provenance + provenance))
     comparison = compare(current, candidate, base, earlier, new, trial, new[kept_out])

@@ -85,8 +85,7 @@ def compare(
         "rows added earlier": earlier,
     }
     fixed = [line for name, examples in sets.items() for line in lines(name, examples)]
-    pooled = lines("all held-out rows", held_out[~held_out.malicious])
-    failures = _false_alarms(pooled, fixed, current.training["fpr"])
+    failures = _false_alarms([line for line in fixed if not line.malicious], current.training["fpr"], base)
     failures += [
         f"It forgets old attacks: detection falls {line}."
         for line in fixed
@@ -99,20 +98,21 @@ def compare(
         )
     fresh = lines("new rows kept out of a trial fit", kept_out, trial) if trial else []
     failures += filter(None, map(_unlearnable, fresh))
-    shown = [*(pooled if len(base.hold_outs) > 1 else ()), *fixed, *fresh, *lines("new rows, trained on", new)]
+    shown = [*fixed, *fresh, *lines("new rows, trained on", new)]
     return Comparison(sorted(shown, key=lambda line: line.malicious), failures)
 
 
-def _false_alarms(pooled: list[Line], fixed: list[Line], stated: float) -> list[str]:
-    if not pooled:
+def _false_alarms(benign: list[Line], stated: float, base: Base) -> list[str]:
+    held_out = [line for line in benign if line.name in base.hold_outs]
+    if not held_out:
         return ["Its false alarms cannot be measured: the current model has no benign rows held out."]
-    # One set may be small, or past the rate already, so there the rise must also be more than chance.
-    suspects = [*pooled, *(line for line in fixed if not line.malicious and line.worse_beyond_chance)]
-    return [
-        f"False alarms rise {line}, past the stated {percent(stated)}."
-        for line in suspects
-        if line.after.mean() > max(stated, line.before.mean())
-    ]
+    # One set may be small, or past the rate already, so on its own its rise must be more than chance.
+    suspects = [line for line in benign if line.worse_beyond_chance]
+    if within := [line for line in held_out if line.before.mean() <= stated]:
+        before, after = np.concatenate([(line.before, line.after) for line in within], axis=1)
+        suspects.insert(0, Line(" and ".join(line.name for line in within), False, before, after))
+    risen = (line for line in suspects if line.after.mean() > max(stated, line.before.mean()))
+    return list(dict.fromkeys(f"False alarms rise {line}, past the stated {percent(stated)}." for line in risen))
 
 
 def _unlearnable(line: Line) -> str | None:
