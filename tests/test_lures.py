@@ -160,6 +160,7 @@ WAYS = {
     "inline": inline,
     "rectangles": drawn("{x} {y} 1 1 re f"),
     "paths": drawn("{x} {y} m {right} {y} l {right} {top} l {x} {top} l h f"),
+    "stepped squares": drawn("q 1 0 0 1 {x} 0 cm 1 0 0 1 0 {y} cm 0 0 1 1 re f Q"),
     "moved squares": drawn("q 1 0 0 1 {x} {y} cm 0 0 1 1 re f Q"),
 }
 

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import hyperscan
 
+Ends = dict[str, list[int]]
+
 
 class PatternSet:
     """Named patterns, compiled at first use."""
@@ -21,7 +23,7 @@ class PatternSet:
         database.compile(expressions=self._expressions, ids=list(range(len(self._names))))
         return database
 
-    def ends(self, data: bytes) -> dict[str, list[int]]:
+    def ends(self, data: bytes) -> Ends:
         """Return, for each pattern, the offsets at which a match ends. They ascend, and matches may overlap."""
         found: list[list[int]] = [[] for _ in self._names]
         with self._lock:

@@ -9,10 +9,10 @@ from pdfvet import verdict
 from pdfvet.checks.catalog import finding
 from pdfvet.checks.examination import Examination, Subject
 from pdfvet.checks.user_rules import UserRules
-from pdfvet.document import is_pdf
+from pdfvet.document import is_pdf, marks
 from pdfvet.document.budget import Budget, LimitError
-from pdfvet.document.marks import Marks
-from pdfvet.features import extract
+from pdfvet.features import extract, extractor
+from pdfvet.matching import PatternSet
 from pdfvet.models import load_model
 from pdfvet.report import Explanation, Finding, Indicators, Location, Report, Scores, Unread, Verdict
 from pdfvet.settings import Settings
@@ -20,6 +20,7 @@ from pdfvet.settings import Settings
 Row = tuple[float, ...]
 Interim = Callable[[Report], None]
 _DRIVERS = 8
+_FEATURES_AND_MARKS = PatternSet(extractor.PATTERNS | marks.PATTERNS)  # one pass over the file serves both
 
 
 class Pipeline:
@@ -30,8 +31,7 @@ class Pipeline:
 
     def warm(self) -> None:
         """Compile now what every scan needs."""
-        extract(b"%PDF-")
-        Marks.of(b"%PDF-")
+        _FEATURES_AND_MARKS.ends(b"%PDF-")
 
     def scan(self, data: bytes, path: str, *, passwords: Sequence[str] = (), interim: Interim | None = None) -> Report:
         """Judge a file. `interim` is given the findings so far, before work that a hostile file could crash."""
@@ -55,12 +55,14 @@ class Pipeline:
             return _concluded(base, [finding("user.allowed-hash", "The file is on the allow list.")]), None, ()
         if (refusal := _refusal(data, budget)) or (blocked and self.settings.model_only):
             return _concluded(base, blocked + refusal), None, ()
-        row = extract(data)
+        ends = _FEATURES_AND_MARKS.ends(data)
+        row = extractor.count(data, ends)
         base = replace(base, scores=self.model.score_row(row), features=row)
         if self.settings.model_only:
             decided, reason, evasive = verdict.decide_by_model(base.scores, self.model.thresholds)
             return replace(base, verdict=decided, reason=reason, evasive=evasive), None, row
-        examination = Examination(data, (*self.settings.passwords, *passwords), self._rules, budget)
+        passwords = (*self.settings.passwords, *passwords)
+        examination = Examination(data, marks.Marks.of(data, ends), passwords, self._rules, budget)
         examination.add(examination.subjects[0], blocked)
 
         def keep_findings() -> None:

@@ -89,7 +89,7 @@ class Examiner:
 
     def _sweep(self, size: int, started: float) -> None:
         """Python collects garbage by the count of objects, so a few large ones could use up the next file's memory."""
-        self._unswept += size
+        self._unswept += size if size > _SWEEP_BYTES // 8 else 0
         if self._unswept > _SWEEP_BYTES or time.monotonic() - started > _SWEEP_SECONDS:
             self._unswept = 0
             gc.collect()

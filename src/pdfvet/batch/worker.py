@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from pdfvet.batch.messages import CallJob, Done, Pause, ScanJob, Step, send
 from pdfvet.errors import PdfvetError
+from pdfvet.memory import reuse_freed_memory
 from pdfvet.settings import Settings
 
 _BATCH_SECONDS = 0.25
@@ -52,6 +53,7 @@ def _serve() -> None:
         cause = error if isinstance(error, PdfvetError) else PdfvetError(f"a worker could not start: {error!r}")
         emit(Done(cause))
         return
+    reuse_freed_memory()
     gc.freeze()
     gc.set_threshold(20_000)  # parsing makes many objects and few cycles
     gc.enable()

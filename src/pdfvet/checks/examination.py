@@ -12,6 +12,7 @@ from pdfvet.checks.polyglots import POLYGLOT_ZIP, check_polyglots, shared_zip
 from pdfvet.checks.scripts import check_scripts
 from pdfvet.checks.user_rules import UserRules
 from pdfvet.document.budget import Budget, Gap, LimitError
+from pdfvet.document.marks import Marks
 from pdfvet.document.parts import ON_CLICK, Action, Oddity
 from pdfvet.document.reader import Document, read_documents
 from pdfvet.report import AttachedFile, Finding, Location, ScriptView, Severity, Unread
@@ -29,6 +30,7 @@ class Subject:
     data: bytes
     name: str | None
     nesting: int
+    marks: Marks | None = None
     findings: list[Finding] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
 
@@ -40,8 +42,8 @@ class Subject:
 class Examination:
     """Gathers its results as it goes, so that they stand if a limit or a crash ends it."""
 
-    def __init__(self, data: bytes, passwords: Sequence[str], rules: UserRules, budget: Budget) -> None:
-        self.subjects = [Subject(data, None, 0)]
+    def __init__(self, data: bytes, marks: Marks, passwords: Sequence[str], rules: UserRules, budget: Budget) -> None:
+        self.subjects = [Subject(data, None, 0, marks)]
         self.urls: dict[str, None] = {}
         self.codes: list[str] = []
         self.commands: list[str] = []
@@ -53,9 +55,9 @@ class Examination:
         self._known: set[Finding] = set()
         self._links: dict[int, list[Link]] = {}
 
-    def run(self, before_risky_work: Callable[[], None], *, thorough: bool = False) -> None:
+    def run(self, before_risky_work: Callable[[], None]) -> None:
         for subject in self.subjects:  # grows as attached PDFs turn up
-            self._guarded(subject, lambda subject: self._read(subject, before_risky_work, thorough))
+            self._guarded(subject, lambda subject: self._read(subject, before_risky_work))
         before_risky_work()
         for subject in self.subjects:
             self._guarded(subject, self._look_at_pages)
@@ -98,10 +100,10 @@ class Examination:
     def _add_gaps(self, subject: Subject, gaps: list[Gap]) -> None:
         self.add(subject, (finding(gap.cause, gap.message, Location(gap.object)) for gap in gaps))
 
-    def _read(self, subject: Subject, before_risky_work: Callable[[], None], thorough: bool) -> None:
+    def _read(self, subject: Subject, before_risky_work: Callable[[], None]) -> None:
         gaps: list[Gap] = []
         self.add(subject, self._rules.check_content(subject.data, Location()))
-        subject.documents = read_documents(subject.data, self._passwords, self._budget, gaps, thorough=thorough)
+        subject.documents = read_documents(subject.data, self._passwords, self._budget, gaps, marks=subject.marks)
         self._add_gaps(subject, gaps)
         for document in subject.documents:
             self.add(subject, check_exploits(document.parts))

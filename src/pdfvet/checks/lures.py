@@ -48,8 +48,8 @@ def check_pages(document: Document, links: list[Link], allowed: tuple[str, ...])
     results = LureResults()
     web = {link.action.target: link for link in links if _is_candidate(link, allowed)}
     with closing(Viewer(document.store)) as viewer:
-        reader = CodeReader(document.store, viewer)
         pages, is_short = _pages(document, web)
+        reader = CodeReader(document.store, viewer, is_short=is_short)
         for page, spots in pages:
             try:
                 codes = reader.read(page)
@@ -58,9 +58,8 @@ def check_pages(document: Document, links: list[Link], allowed: tuple[str, ...])
                 results.links += shown
                 offers = [_Offer(link, 0, "a QR code") for link in shown if _is_candidate(link, allowed)]
                 offers += _clickable_offers(page, spots, web)
-                is_sparse = page.has_little_text and (page.writes_address or bool(offers))
-                if is_sparse or (is_short and offers and page.may_be_sparse) or any(map(_stands_out, offers)):
-                    text = viewer.text(page.index)
+                if _could_be_lure(page, offers, is_short):
+                    text = page.plain_text() or viewer.text(page.index)
                     # Readers turn a written address into a link.
                     written = [Link.of(Action("Text", url, ON_CLICK, Location())) for url in find_urls(text)]
                     results.links += written
@@ -77,8 +76,14 @@ def _is_candidate(link: Link, allowed: tuple[str, ...]) -> bool:
     return link.is_web and not link.is_reader_update and not (allowed and link.is_under(allowed))
 
 
-def _stands_out(offer: _Offer) -> bool:
-    return bool(offer.points or offer.link.risk.points or offer.link.action.kind == "QR")
+def _could_be_lure(page: Page, offers: list[_Offer], is_short: bool) -> bool:
+    """Tell whether the page's text could bring it to the threshold. Reading it costs more than all other checks."""
+    signs = (offer.points + offer.link.risk.points + (offer.link.action.kind == "QR") for offer in offers)
+    strongest = max(signs, default=0)
+    if not page.may_be_sparse:
+        return strongest >= _THRESHOLD - 2 or any(offer.link.action.kind == "QR" for offer in offers)
+    has_offer = bool(offers) or (page.writes_address and page.has_little_text)
+    return strongest > 0 or (has_offer and (is_short or (page.index == 0 and page.has_little_text)))
 
 
 def _pages(document: Document, web: dict[str, Link]) -> tuple[list[tuple[Page, list[Hotspot]]], bool]:
@@ -115,6 +120,8 @@ def _prominence(spot: Hotspot) -> tuple[int, str]:
 
 def _weigh(document: Document, page: Page, offers: list[_Offer], text: str, is_short: bool) -> Iterator[Finding]:
     """Add up the points that docs/findings.md lists."""
+    if not offers:
+        return
     text = bait.plain(text)
     themes = bait.themes(text)
     wording = bool(themes) + (len(themes) > 1) + (not bait.MILD_THEMES.issuperset(themes))

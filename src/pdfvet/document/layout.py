@@ -35,10 +35,9 @@ class Layout:
 
 
 def open_layouts(
-    data: bytes, passwords: Sequence[str], budget: Budget, gaps: list[Gap], thorough: bool
+    data: bytes, marks: Marks, passwords: Sequence[str], budget: Budget, gaps: list[Gap], thorough: bool
 ) -> list[Layout]:
     """With `thorough`, every object is a candidate. The outcome is the same, but slower."""
-    marks = Marks.of(data)
     starts = sorted(marks.ends["obj"] + marks.ends["trailer"])
     budget.spend_objects(len(starts))
     store = ObjectStore(data, marks, starts, None, budget)

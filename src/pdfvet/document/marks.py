@@ -5,7 +5,7 @@ from bisect import bisect
 from dataclasses import dataclass
 
 from pdfvet.document.syntax import REGULAR, SPACE, decode_name
-from pdfvet.matching import PatternSet
+from pdfvet.matching import Ends, PatternSet
 
 # An object can make a reader act only if it holds one of these names, or is reached from one that does.
 ACTIVE_NAMES = (
@@ -31,20 +31,19 @@ _WATCHED_IN_OBJECT_STREAMS = _WATCHED.difference(STRUCTURE_NAMES)
 
 _DELIMITERS = b"\0\t\n\f\r ()<>[]{}/%"
 _NETWORK_PATH_START = rb"[\\/][\\/0-7\r\nfF]|[fF][iI\\]|\xfe\xff|\xff\xfe|\xef\xbb"
-_PATTERNS = PatternSet(
-    {
-        **{name: b"/" + name.encode() for name in (*ACTIVE_NAMES, *STRUCTURE_NAMES)},
-        # The start of a file name that could be a network path. /F alone is far too common.
-        "F": rb"/F[\s\x00]*(\((%s)|<[\s0-9A-Fa-f]{4}|\s\d+\s+\d+\s+R)" % _NETWORK_PATH_START,
-        "escape": rb"#[3-7][0-9A-Fa-f]",
-        "obj": rb"[\d\s\x00]obj",
-        "trailer": rb"trailer",
-        "stream": rb">>\s*stream",
-        "endstream": rb"endstream",
-        "eof": rb"%%EOF",
-        "foreign": rb"(?i)mime-version|<script|<hta:|PK\x05\x06",
-    }
-)
+PATTERNS = {
+    **{name: b"/" + name.encode() for name in (*ACTIVE_NAMES, *STRUCTURE_NAMES)},
+    # The start of a file name that could be a network path. /F alone is far too common.
+    "F": rb"/F[\s\x00]*(\((%s)|<[\s0-9A-Fa-f]{4}|\s\d+\s+\d+\s+R)" % _NETWORK_PATH_START,
+    "escape": rb"#[3-7][0-9A-Fa-f]",
+    "obj": rb"[\d\s\x00]obj",
+    "trailer": rb"trailer",
+    "stream": rb">>\s*stream",
+    "endstream": rb"endstream",
+    "eof": rb"%%EOF",
+    "foreign": rb"(?i)mime-version|<script|<hta:|PK\x05\x06",
+}
+_PATTERNS = PatternSet(PATTERNS)
 # What may follow a name without any need to look at its object.
 _ORDINARY_VALUE = {
     # These are short enough to occur by chance in compressed data, but mean something only before a dictionary.
@@ -66,13 +65,14 @@ _FAR = 1 << 62
 
 @dataclass(slots=True)
 class Marks:
-    ends: dict[str, list[int]]
+    ends: Ends
     names: list[int]  # an offset within each watched name
     escaped: set[str]  # the watched names that were written with #xx escapes
 
     @classmethod
-    def of(cls, data: bytes, *, is_file: bool = True) -> "Marks":
-        ends = _PATTERNS.ends(data)
+    def of(cls, data: bytes, ends: Ends | None = None, *, is_file: bool = True) -> "Marks":
+        """`ends` are the matches of PATTERNS, if a pass has found them already."""
+        ends = ends or _PATTERNS.ends(data)
         names, escaped = [], set()
         for name in _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS:
             if found := ends[name]:

@@ -214,7 +214,9 @@ class ObjectStore:
         if area.container:
             definition = Definition(area.numbers[index], 0, area.container.offset, value, end, plain)
         else:
-            number, generation = next(iter(self._header(index)), (None, 0))
+            is_numbered = not self.key and index < len(area.numbers) and area.numbers[index] != _NO_NUMBER
+            headers = [(area.numbers[index], 0)] if is_numbered else self._header(index)
+            number, generation = next(iter(headers), (None, 0))
             if self.key and number is not None:
                 value = _decrypt_strings(value, self.key, number, generation)
             definition = Definition(number, generation, start, value, end, plain)

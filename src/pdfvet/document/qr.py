@@ -12,18 +12,19 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SMALLEST_CODE = 21  # pixels
-_SMALLEST_SCENE = 100  # a picture that holds a code and something else
+_SMALLEST_SCENE = 150  # a picture that holds a code and something else
 _LARGEST_PICTURE = 36_000_000  # a page at 600 dpi
 # Scanners' codecs cost ten to a hundred times as much for each pixel.
 _LARGEST_SCENES = {"CCITTFaxDecode": 4_000_000, "JBIG2Decode": 4_000_000, "JPXDecode": 1_000_000}
 _LARGEST_SCENE_BESIDE_TEXT = 4_000_000
+_HEAVIEST_SCENE = 3_000_000  # bytes: a photograph, and no picture of a page
 _SQUARE = 1.25
 _COMFORTABLE_SIDE = 200
 
 
 class CodeReader:
-    def __init__(self, store: ObjectStore, viewer: Viewer) -> None:
-        self._store, self._viewer = store, viewer
+    def __init__(self, store: ObjectStore, viewer: Viewer, *, is_short: bool) -> None:
+        self._store, self._viewer, self._is_short = store, viewer, is_short
         self._read: set[int] = set()  # a letterhead is on every page
 
     def read(self, page: Page) -> list[str]:
@@ -46,7 +47,10 @@ class CodeReader:
         if short >= _SMALLEST_CODE and long <= short * _SQUARE:
             self._check_sizes([image])
             return short * long <= _LARGEST_PICTURE
-        if short < _SMALLEST_SCENE or not (page.has_little_text or page.index == 0):
+        is_cover = page.index == 0 and (page.has_little_text or self._is_short)
+        if short < _SMALLEST_SCENE or not (is_cover or (page.has_little_text and self._is_short)):
+            return False
+        if self._store.number(image.get("Length")) > _HEAVIEST_SCENE:
             return False
         self._check_sizes([image])
         codecs = (name for name, _ in streams.filter_chains(self._store, image)[-1])

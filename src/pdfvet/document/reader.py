@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pdfvet.document.budget import Budget, Gap, LimitError
 from pdfvet.document.collector import Collector
 from pdfvet.document.layout import Layout, open_layouts, truncation
+from pdfvet.document.marks import Marks
 from pdfvet.document.objects import Definition, ObjectStore, Stream
 from pdfvet.document.parts import Oddity, Parts
 from pdfvet.document.sniff import header_offset
@@ -53,10 +54,18 @@ class Document:
 
 
 def read_documents(
-    data: bytes, passwords: Sequence[str], budget: Budget, gaps: list[Gap], *, thorough: bool = False
+    data: bytes,
+    passwords: Sequence[str],
+    budget: Budget,
+    gaps: list[Gap],
+    *,
+    marks: Marks | None = None,
+    thorough: bool = False,
 ) -> list[Document]:
     """Return the document: none if it is locked, and several only if its trailers disagree about encryption."""
-    documents = [_read(layout) for layout in open_layouts(data, passwords, budget, gaps, thorough)]
+    documents = [
+        _read(layout) for layout in open_layouts(data, marks or Marks.of(data), passwords, budget, gaps, thorough)
+    ]
     if len(documents) > 1 and any(not document.gaps for document in documents):
         for document in documents:  # under a wrong key every stream looks damaged
             document.store.gaps[:] = [gap for gap in document.store.gaps if gap.cause is not Unread.DAMAGED]

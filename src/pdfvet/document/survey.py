@@ -1,18 +1,16 @@
 """A cheap look at a page, without a renderer: how much text it draws, its pictures, and its links."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice
 
-from pdfvet.document import streams
+from pdfvet.document import grids, lettering, streams
 from pdfvet.document.objects import ObjectStore, Stream
 from pdfvet.document.pagetree import PageEntry
 from pdfvet.document.syntax import REGULAR, Dictionary, Ref, Value, decode_name
 from pdfvet.document.triggers import action_chain
 from pdfvet.matching import PatternSet
 
-Point = tuple[bytes, bytes]
 _OPERATORS = PatternSet(
     {
         "use": rb"[\s\x00](Do|scn)[\s\x00/(<\[%]",
@@ -21,17 +19,13 @@ _OPERATORS = PatternSet(
     }
 )
 _NAME = re.compile(b"/(" + REGULAR + b"{1,127}+)")
-_NUMBER = rb"\s++([-+.\d]++)"
-_RECTANGLE = re.compile(rb"er\s++[-+.\d]++\s++[-+.\d]++" + _NUMBER * 2)
-_POINT = re.compile(rb"mc?+" + _NUMBER * 2)
 _TEXT_RUN = re.compile(rb"T[jJ]")
 _TINY_INLINE_IMAGE = re.compile(rb"/W\s++1?\d\s*+/H\s++1?\d\b")
 _CONTENT_BYTES = 4 << 20
 _FEW_TEXT_RUNS = 40
 _LITTLE_CONTENT = 12_000
+_READABLE_CONTENT = 50_000
 _FEW_ANNOTATIONS = 12
-_QR_SHAPES = 60  # the smallest QR code has more runs of dark modules than this
-_GRID_LINES = 12
 _LETTER = (612.0, 792.0)
 
 
@@ -48,7 +42,7 @@ class Hotspot:
 class Page:
     index: int
     text_runs: int = 0
-    content_bytes: int = 0
+    contents: list[bytes] = field(default_factory=list)
     images: list[Stream] = field(default_factory=list)
     writes_address: bool = False  # seen only where a font keeps letters readable in the content
     may_draw_code: bool = False  # shapes on a grid, inline images, or content that only a renderer can make out
@@ -60,7 +54,11 @@ class Page:
     @property
     def may_be_sparse(self) -> bool:
         """Some producers write a run for every letter."""
-        return self.has_little_text or self.content_bytes < _LITTLE_CONTENT
+        return self.has_little_text or sum(map(len, self.contents)) < _LITTLE_CONTENT
+
+    def plain_text(self) -> str | None:
+        is_short = sum(map(len, self.contents)) < _READABLE_CONTENT
+        return lettering.plain_text(b"".join(self.contents)) if is_short else None
 
 
 def survey_page(
@@ -75,16 +73,14 @@ def survey_page(
         for annotation in (found for item in annotations for found in store.dictionaries(item)):
             for appearance in store.dictionaries(annotation.get("AP")):
                 pending += [([stream], stream.get("Resources")) for stream in store.streams(appearance.get("N"))]
-    seen, rectangles = set[int](), 0
+    seen = set[int]()
     for parts, resources in pending:
         content = _content(store, parts, page)
         ends = _OPERATORS.ends(content)
         page.writes_address |= bool(ends["address"])
-        page.content_bytes += len(content)
+        page.contents.append(content)
         page.text_runs += _count_text_runs(content)
-        boxes, points = _shape_starts(content)
-        rectangles += len(boxes)
-        page.may_draw_code |= _has_inline_picture(content, ends["inline image"]) or _is_grid(boxes) or _is_grid(points)
+        page.may_draw_code |= _has_inline_picture(content, ends["inline image"]) or grids.may_draw_code(content)
         for stream in _used(store, content, ends["use"], resources):
             if id(stream) not in seen:
                 seen.add(id(stream))
@@ -92,7 +88,6 @@ def survey_page(
                     page.images.append(stream)
                 else:
                     pending.append(([stream], stream.get("Resources", resources)))
-    page.may_draw_code |= page.has_little_text and rectangles >= 2 * _QR_SHAPES
     return page
 
 
@@ -153,41 +148,9 @@ def _used(store: ObjectStore, content: bytes, ends: list[int], resources: Value)
 
 def _count_text_runs(content: bytes) -> int:
     """Count only as far as it matters."""
-    return len(_TEXT_RUN.split(content, _FEW_TEXT_RUNS)) - 1 if b"BT" in content else 0
+    return sum(1 for _ in islice(_TEXT_RUN.finditer(content), _FEW_TEXT_RUNS))
 
 
 def _has_inline_picture(content: bytes, ends: list[int]) -> bool:
     """Old converters draw every rule as an inline image of one pixel."""
     return any(not _TINY_INLINE_IMAGE.search(content, end - 1, end + 48) for end in ends)
-
-
-def _shape_starts(content: bytes) -> tuple[list[Point], list[Point]]:
-    """Return where rectangles start, and where paths and moved things do.
-
-    Operators follow their operands, so the content is searched backwards, and the numbers come out reversed.
-    """
-    backwards = content[::-1]
-    return _RECTANGLE.findall(backwards), _POINT.findall(backwards)
-
-
-def _is_grid(starts: list[Point]) -> bool:
-    """Tell whether many shapes start on evenly spaced rows and columns, as a drawn QR code's modules do."""
-    if len(starts) < _QR_SHAPES:
-        return False
-    ys, xs = zip(*set(starts), strict=True)
-    rows = _grid_steps(Counter(ys))
-    columns = _grid_steps(Counter(xs)) if rows else []
-    return any(abs(row - column) <= row / 10 for row in rows for column in columns)
-
-
-def _grid_steps(uses: Counter[bytes]) -> list[float]:
-    """Return the distances that recur between coordinates at which several shapes start."""
-    try:
-        lines = sorted(float(word[::-1]) for word, times in uses.items() if times > 2)
-    except ValueError:
-        return []
-    if len(lines) <= _GRID_LINES:
-        return []
-    steps = sorted(second - first for first, second in pairwise(lines))
-    spans = zip(steps, steps[_GRID_LINES - 1 :], strict=False)
-    return [low for low, high in spans if 0 < high <= low * 1.1][::_GRID_LINES][:20]

@@ -180,7 +180,11 @@ def _literal_string(data: bytes, start: int) -> tuple[bytes, int]:
         depth += 1 if stop[1] == b"(" else -1
         position = stop.end()
     body, end = (data[start:], len(data)) if depth else (data[start : position - 1], position)
-    return _STRING_ESCAPE.sub(_unescape, body), end
+    return unescape_string(body), end
+
+
+def unescape_string(body: bytes) -> bytes:
+    return _STRING_ESCAPE.sub(_unescape, body)
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:

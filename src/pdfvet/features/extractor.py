@@ -5,7 +5,7 @@ from functools import cache
 from operator import sub
 
 from pdfvet.features.columns import COLUMNS, KEYWORD_COLUMNS
-from pdfvet.matching import PatternSet
+from pdfvet.matching import Ends, PatternSet
 
 _WORDS = {
     "endobj": rb"\sendobj\s",
@@ -26,16 +26,15 @@ _NAMES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "OpenAction": (("OpenAction",), ("OBS_OpenAction",)),
     "AA": (("OpenAction", "AA"), ("OBS_OpenAction", "AA")),
 }
-_PATTERNS = PatternSet(
-    {
-        **_WORDS,
-        **{f"/{name}": rb"/%s\W" % name.encode() for name in _NAMES},
-        "obj": rb"\d\s+\d+\s+obj",
-        "escape": rb"#[3-7][0-9A-Fa-f]",
-        "title": rb"/Title\s*\(",
-        "height": rb"/Height\s+\d",
-    }
-)
+PATTERNS = {
+    **{f"<{word}>": pattern for word, pattern in _WORDS.items()},
+    **{f"/{name}": rb"/%s\W" % name.encode() for name in _NAMES},
+    "<obj>": rb"\d\s+\d+\s+obj",
+    "escape": rb"#[3-7][0-9A-Fa-f]",
+    "title": rb"/Title\s*\(",
+    "height": rb"/Height\s+\d",
+}
+_PATTERNS = PatternSet(PATTERNS)
 _HAS_ESCAPE = re.compile(rb"/[A-Za-z0-9]*+#")
 _TITLE_BODY = re.compile(rb"(?:[^\\)\n]++|\\[^\n])*+")
 _TITLE_ESCAPE = re.compile(rb"\\[nrtbf()\\]")
@@ -46,14 +45,18 @@ _NAME_REACH = 16
 
 def extract(data: bytes) -> tuple[float, ...]:
     """Return the row for a PDF's bytes, in the order of COLUMNS. Time is linear in the size."""
-    ends = _PATTERNS.ends(data)
+    return count(data, _PATTERNS.ends(data))
+
+
+def count(data: bytes, ends: Ends) -> tuple[float, ...]:
+    """Return the row, given the matches of PATTERNS."""
     row: dict[str, float] = dict.fromkeys(COLUMNS, 0)
     row["pdfsize"] = len(data) / 1000
-    row["obj"] = len(ends["obj"])
+    row["obj"] = len(ends["<obj>"])
     row["title characters"] = _title_length(data, ends["title"])
     row["images"] = _count_images(data, ends["height"])
     for word in _WORDS:
-        row[word] = _count_apart(ends[word], len(word) + 2)
+        row[word] = _count_apart(ends[f"<{word}>"], len(word) + 2)
     for name, (columns, _) in _NAMES.items():
         if found := ends[f"/{name}"]:
             for column in columns:
@@ -68,11 +71,11 @@ def _count_apart(ends: list[int], length: int) -> int:
     """Count the matches of one length that don't overlap an earlier counted one."""
     if len(ends) < 2 or min(map(sub, ends[1:], ends)) >= length:
         return len(ends)
-    count = free_from = 0
+    total = free_from = 0
     for end in ends:
         if end - length >= free_from:
-            count, free_from = count + 1, end
-    return count
+            total, free_from = total + 1, end
+    return total
 
 
 @cache
@@ -98,7 +101,7 @@ def _title_length(data: bytes, starts: list[int]) -> int:
 
 
 def _count_images(data: bytes, height_ends: list[int]) -> int:
-    count = read_to = 0
+    total = read_to = 0
     for end in height_ends:
         if end <= read_to:
             continue
@@ -108,5 +111,5 @@ def _count_images(data: bytes, height_ends: list[int]) -> int:
             read_to = end
         elif closing := _DICTIONARY_OR_LINE_END.search(data, end):
             read_to = closing.end()
-            count += closing[0] == b">>" and _WIDTH.search(data, opening, read_to) is not None
-    return count
+            total += closing[0] == b">>" and _WIDTH.search(data, opening, read_to) is not None
+    return total

@@ -13,6 +13,7 @@ from pdfvet.javascript.values import UNKNOWN
 
 # A function that nothing calls is folded only if it names a watched call, or could compute a name or a block.
 _INDIRECT = re.compile(r"\]\s*+\(|\\[ux]|\b(?:unescape|fromCharCode|constructor|repeat|while|\w+Array(?:Buffer)?)\b")
+_UNPACKING = re.compile(r"\]\s*+[(\[]|\\[ux]|unescape|fromCharCode|constructor|\b(?:this|app|util|Collab)\s*+\[")
 _HANDLERS = expressions.HANDLERS | statements.HANDLERS
 
 
@@ -23,6 +24,7 @@ def fold_scripts(
     machine, errors = Machine(_HANDLERS, stored, watched | set(calls.RUNNERS), budget), list[str]()
     everything = "\n".join(sources)
     machine.written = frozenset(name for name in machine.watched if name in everything)
+    machine.may_unpack = bool(_UNPACKING.search(everything) or not machine.written.isdisjoint(calls.RUNNERS))
     traces = [_fold(machine, source, errors) for source in sources]
     # What a script lacked may be kept in a field, or be defined by a script that stands later in the file.
     lacking = [index for index, trace in enumerate(traces) if trace.has_unknowns]

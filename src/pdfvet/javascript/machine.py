@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 # Past this many steps, loops are no longer unrolled and calls no longer followed, so the rest takes linear time.
-FUEL = 400_000
+FUEL = 120_000
 _EVIDENCE_LENGTH = 200
 
 
@@ -65,6 +65,7 @@ class Machine:
         self.trace = Trace()
         self.steps = self.depth = self.host_calls = 0
         self.dormant = False
+        self.may_unpack = False  # without a decoder or a way to run its result, no long loop is worth unrolling
         self.conditions = 0  # around the code being folded, that may or may not hold
         self.reads_fields = False  # finding the fields means reading every object, so it waits until it is needed
         self.written: frozenset[str] = frozenset()  # the watched names that the scripts spell out

@@ -20,7 +20,7 @@ from pdfvet.javascript.values import (
     unknown_from,
 )
 
-_LONG_RUN = 1 << 13
+_LONG_RUN = 1 << 11
 BULK_LENGTH = 2048  # from here on, doubling a string makes a block and not a text
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _DECLARATIONS = ("function_declaration", "generator_function_declaration")
 MANY_BLOCKS = 8
-_ROUNDS_BESIDE_BLOCK = 10_000
+_FEW_ROUNDS, _MOST_ROUNDS = 40, 20_000
 _SHORT_LOOP = 2000  # bytes
 _SPRAY_BLOCK = float(1 << 16)
 
@@ -159,9 +159,8 @@ def _unroll(machine: Machine, node: "Node", scope: Scope, rounds: Iterator[bool 
     machine.postpone(body, scope)
     for done, known in enumerate(rounds):
         decided = known and all(jump.kind == "continue" for jump in machine.possible_jumps[jumps:][-4:])
-        pure = (machine.host_calls == host_calls or done < 4) and (
-            not machine.trace.largest_block or done < _ROUNDS_BESIDE_BLOCK
-        )
+        pure = machine.host_calls == host_calls or done < 4
+        pure &= done < (_MOST_ROUNDS if machine.may_unpack else _FEW_ROUNDS)
         if not (decided and pure and machine.has_fuel and machine.trace.blocks_kept < blocks + MANY_BLOCKS):
             _last_round(machine, node, scope)
             break

@@ -14,6 +14,7 @@ from pathlib import Path
 import uvicorn
 
 from pdfvet.errors import SettingsError
+from pdfvet.memory import reuse_freed_memory
 from pdfvet.models import model_stamp
 from pdfvet.review.store import ReviewStore
 from pdfvet.scanner import Scanner, usable_cores
@@ -23,7 +24,6 @@ from pdfvet.serve.clamd import ClamdListener
 from pdfvet.serve.clamd_forward import Forward
 from pdfvet.serve.connection import BoundedConnection
 from pdfvet.serve.guard import Guard, is_loopback
-from pdfvet.serve.memory import reuse_freed_memory
 from pdfvet.serve.service import Service
 from pdfvet.serve.sockets import BACKLOG, address_of, tcp_listener, unix_listener
 from pdfvet.settings import Settings

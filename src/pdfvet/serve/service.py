@@ -7,13 +7,13 @@ from typing import NoReturn
 
 from pdfvet.batch.outcome import Outcome
 from pdfvet.errors import PdfvetError
+from pdfvet.memory import return_freed_memory
 from pdfvet.models import model_stamp
 from pdfvet.render.safe import printable
 from pdfvet.review.store import ReviewStore
 from pdfvet.scanner import Scanner
 from pdfvet.serve.admission import Admission
 from pdfvet.serve.collector import Collector
-from pdfvet.serve.memory import return_freed_memory
 from pdfvet.serve.metrics import Metrics
 
 _log = logging.getLogger(__name__)
