@@ -7,6 +7,7 @@ from pdf_helpers import document, ids, scan
 from pikepdf import Name
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from pdfvet.document import lettering
 from pdfvet.lab.inert import build, pages, wrap
 
 PROSE = pages.prose(Random(0), 50)
@@ -72,6 +73,18 @@ def test_link_lures(index):
 @pytest.mark.parametrize("index", range(len(ORDINARY)))
 def test_look_alikes_stay_clean(index):
     assert scan(ORDINARY[index]).verdict == "clean"
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        (rb"[(Please)-333(con\014rm)-333(y)28(our)]TJ (account)Tj", "Please confirm your account"),
+        (b"(Ordinary words here)Tj <0012>Tj", None),
+        (rb"(!#$%&*+,-./0123456789:;)Tj", None),
+    ],
+)
+def test_text_is_read_without_fonts_only_where_it_reads_as_words(content, text):
+    assert lettering.plain_text(content) == text
 
 
 def test_a_risky_link_is_weighed_on_any_page():

@@ -102,6 +102,8 @@ ORDINARY = [
     "function tick() { this.pageNum++ } app.setInterval('tick()', 5000)",
     "for (var i = 1; i < 4; i++) eval('var f' + i + ' = getField(\"f' + i + '\")')",
     "event.value = eval(getField('a').value) + eval(getField('b').value + '* 2')",
+    "for (i = 0; i < 3; i++) eval('var col' + String.fromCharCode(65 + i) + ' = 1')",
+    "var v = ['r:x', 'i:n']; for (i = 0; i < 2; i++) eval('var ' + v[i].charAt(2) + ' = 1')",
     "event.change = String.fromCharCode(event.change.charCodeAt(0) - 32)",
     "app.alert(unescape('caf%E9')); this.print({bUI: true}); this.zoomType = zoomtype.fitW",
     "this.exportDataObject({cName: 'data.csv', nLaunch: 0})",

@@ -17,6 +17,7 @@ from pdfvet.javascript.values import (
     Decoded,
     Pattern,
     Value,
+    character_of,
     could_be_packed,
     is_binary,
     is_decoded,
@@ -183,11 +184,15 @@ def _string_method(text: str, name: str, arguments: list[Value], call: Call) -> 
         pattern = _compile(first)
         return pattern.split(text) if name == "split" else [found[0] for found in pattern.finditer(text)]
     if not all(map(is_known, arguments)):
-        return HIDDEN if name in ("charCodeAt", "charAt") or could_be_packed(text) else unknown_from(text, *arguments)
+        return (
+            HIDDEN
+            if could_be_packed(text) or (name.startswith("char") and len(text) > _LONG_TEXT)
+            else unknown_from(text, *arguments)
+        )
     start, end = to_integer(first), to_integer(second, len(text))
     match name:
         case "charAt":
-            return Decoded(text[start : start + 1] if start >= 0 else "")
+            return character_of(text, text[start : start + 1] if start >= 0 else "")
         case "charCodeAt" | "codePointAt":
             return float(ord(text[start])) if 0 <= start < len(text) else math.nan
         case "slice":

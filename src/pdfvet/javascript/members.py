@@ -14,6 +14,7 @@ from pdfvet.javascript.values import (
     Method,
     Unknown,
     Value,
+    character_of,
     is_decoded,
     to_text,
     unknown_from,
@@ -27,13 +28,13 @@ def get(machine: Machine, receiver: Value, key: Value) -> Value:
     if type(key) is float and isinstance(receiver, list | str):
         if not (key.is_integer() and 0 <= key < len(receiver)):
             return None
-        return receiver[int(key)] if type(receiver) is list else Decoded(receiver[int(key)])
+        return character_of(receiver, receiver[int(key)]) if isinstance(receiver, str) else receiver[int(key)]
     if type(receiver) is Unknown and not receiver.decoded:
         receiver = Host(UNNAMED)
     if (name := to_text(key)) is None:
         if type(receiver) is Host:
             return receiver.child(UNNAMED_DECODED if is_decoded(key) else UNNAMED)
-        return HIDDEN if isinstance(receiver, str) else unknown_from(receiver, key)
+        return unknown_from(character_of(receiver, "") if isinstance(receiver, str) else receiver, key)
     if type(receiver) is dict:
         return receiver.get(name, receiver["__proto__"].get(name) if type(receiver.get("__proto__")) is dict else None)
     if name == "constructor":

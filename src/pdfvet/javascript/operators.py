@@ -20,6 +20,7 @@ from pdfvet.javascript.values import (
     unknown_from,
 )
 
+_FEW_LETTERS = 2
 _LONG_RUN = 1 << 11
 BULK_LENGTH = 2048  # from here on, doubling a string makes a block and not a text
 
@@ -86,7 +87,9 @@ def add(left: Value, right: Value) -> Value:
     is_repeated = length >= _LONG_RUN and len(second) <= 64 and first.endswith(second * 64) and second != ""
     if length > MAX_LENGTH or is_repeated or (length >= BULK_LENGTH and first == second):
         return Bulk(float(length), is_binary(left))
-    return Decoded(first + second) if is_decoded(left) or is_decoded(right) else first + second
+    # A decoded letter or two in a text that is written out, such as a column's name, leaves it readable.
+    decoded = len(first) * is_decoded(left) + len(second) * is_decoded(right)
+    return Decoded(first + second) if decoded and (decoded > _FEW_LETTERS or 2 * decoded >= length) else first + second
 
 
 def _length(value: Value) -> float:

@@ -83,6 +83,11 @@ def could_be_packed(value: Value) -> bool:
     return isinstance(value, str | list) and len(value) >= _PACKED_LENGTH and " " not in value and "://" not in value
 
 
+def character_of(text: str, character: str) -> str:
+    """Picking letters out of a short text, as forms do with names, hides nothing."""
+    return Decoded(character) if len(text) >= _PACKED_LENGTH or type(text) is Decoded else character
+
+
 def is_known(value: Value) -> bool:
     return value is None or isinstance(value, str | float | bool | list | dict)
 
