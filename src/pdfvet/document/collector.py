@@ -42,13 +42,15 @@ class Collector:
             ({"FontMatrix", "Colors"}, self._read_numbers),
             ({"JS", "OnInstantiate"}, self._read_script),
             ({"XFA"}, self._read_form),
-            ({"EF", "RF", "Type"}, self._note_files),
+            ({"EF", "RF"}, self._note_files),
             (set(_FILE_KEYS), self._read_outside_file),
-            ({"Filter", "F", "Subtype", "RichMediaContent", "CT"}, self._read_media),
+            ({"RichMediaContent", "CT", "Instances", "Asset"}, self._read_media),
         ):
-            for dictionary, owner in found:
-                if not keys.isdisjoint(dictionary):
-                    read(dictionary, owner)
+            for dictionary, owner in [pair for pair in found if not keys.isdisjoint(pair[0])]:
+                read(dictionary, owner)
+        for dictionary, owner in found:
+            if type(dictionary) is Stream:
+                self._read_stream(dictionary, owner)
         for stream, names in sorted(self._files.values(), key=lambda file: self._store.number(file[0].get("Length"))):
             where = self._locate(stream, stream.owner)
             for data in streams.read(self._store, stream):
@@ -166,8 +168,6 @@ class Collector:
 
     def _note_files(self, dictionary: Dictionary, _owner: Definition) -> None:
         store = self._store
-        if type(dictionary) is Stream and "EmbeddedFile" in store.texts(dictionary.get("Type")):
-            self._files.setdefault(id(dictionary), (dictionary, []))
         for key in ("EF", "RF"):
             for value in (value for files in store.dictionaries(dictionary.get(key)) for value in files.values()):
                 if type(value) is Ref and not store.definitions(value):
@@ -181,8 +181,11 @@ class Collector:
             found.append(RiskyData("Flash", b"", self._locate(dictionary, owner)))
         if "RichMediaContent" in dictionary:
             found.append(RiskyData("RichMedia", b"", self._locate(dictionary, owner)))
-        if type(dictionary) is not Stream or "First" in dictionary:
-            return
+
+    def _read_stream(self, dictionary: Stream, owner: Definition) -> None:
+        store, found = self._store, self._parts.risky_data
+        if "EmbeddedFile" in store.texts(dictionary.get("Type")):
+            self._files.setdefault(id(dictionary), (dictionary, []))
         is_u3d = "U3D" in store.texts(dictionary.get("Subtype"))
         for chain in streams.filter_chains(store, dictionary):
             if is_u3d or any(name == "JBIG2Decode" for name, _ in chain):

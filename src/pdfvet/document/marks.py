@@ -74,12 +74,11 @@ class Marks:
         """`ends` are the matches of PATTERNS, if a pass has found them already."""
         ends = ends or _PATTERNS.ends(data)
         names, escaped = [], set()
-        for name in _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS:
-            if found := ends[name]:
-                ordinary = _ORDINARY_VALUE.get(name)
-                whole = found if name == "F" else [end for end in found if data[end : end + 1] in _DELIMITERS]
-                ends[name] = whole
-                names += [end - 1 for end in whole if not (ordinary and ordinary.match(data, end))]
+        for name in filter(ends.get, _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS):
+            if name != "F":
+                ends[name] = [end for end in ends[name] if data[end : end + 1] in _DELIMITERS]
+            ordinary = _ORDINARY_VALUE.get(name)
+            names += [end - 1 for end in ends[name] if not (ordinary and ordinary.match(data, end))]
         for start in {data.rfind(b"/", max(end - _NAME_REACH, 0), end) for end in ends["escape"]} - {-1}:
             written = _ESCAPED_NAME.match(data, start)
             if written and (name := decode_name(written[1])) in _WATCHED:

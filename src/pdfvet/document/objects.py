@@ -136,7 +136,7 @@ class ObjectStore:
         return found[-1] if found else None
 
     def dictionaries(self, value: Value) -> list[Dictionary]:
-        return [item for item in self.values(value) if isinstance(item, dict)]
+        return [] if value is None else [item for item in self.values(value) if isinstance(item, dict)]
 
     def streams(self, value: Value) -> list[Stream]:
         return [item for item in self.values(value) if type(item) is Stream]

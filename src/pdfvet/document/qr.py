@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _SMALLEST_CODE = 21  # pixels
 _SMALLEST_SCENE = 150  # a picture that holds a code and something else
-_LARGEST_PICTURE = 36_000_000  # a page at 600 dpi
+_LARGEST_PICTURE = 12_000_000  # a page at 350 dpi
 # Scanners' codecs cost ten to a hundred times as much for each pixel.
 _LARGEST_SCENES = {"CCITTFaxDecode": 4_000_000, "JBIG2Decode": 4_000_000, "JPXDecode": 1_000_000}
 _LARGEST_SCENE_BESIDE_TEXT = 4_000_000

@@ -12,6 +12,7 @@ from pdfvet.document.syntax import SPACE, Choices, Dictionary, Ref, Value
 from pdfvet.report import Unread
 
 _KEYWORD_HERE = re.compile(SPACE + b"{0,16}+endstream")
+_FURTHER_KEYS = frozenset({"F", "DP", "DecodeParms"})
 _MAX_FILTERS = 32
 
 Chain = list[tuple[str, Dictionary]]
@@ -45,6 +46,8 @@ def data_end(store: ObjectStore, stream: Stream) -> int:
 
 def filter_chains(store: ObjectStore, stream: Stream) -> list[Chain]:
     """Return the stream's filters, under each reading. Some readers take the inline-image keys /F and /DP as well."""
+    if stream.get("Filter") == "FlateDecode" and _FURTHER_KEYS.isdisjoint(stream):
+        return [[("FlateDecode", {})]]
     declared = store.values(stream.get("Filter"))
     declared += [value for value in store.values(stream.get("F")) if type(value) in (str, list)]
     parameters = store.elements(store.latest(stream.get("DecodeParms", stream.get("DP"))))

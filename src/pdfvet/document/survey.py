@@ -25,6 +25,7 @@ _CONTENT_BYTES = 4 << 20
 _FEW_TEXT_RUNS = 40
 _LITTLE_CONTENT = 12_000
 _READABLE_CONTENT = 50_000
+_MOST_PARTS = 150  # pictures, forms and patterns on a page: a shaded plot has thousands
 _FEW_ANNOTATIONS = 12
 _LETTER = (612.0, 792.0)
 
@@ -81,7 +82,7 @@ def survey_page(
         page.contents.append(content)
         page.text_runs += _count_text_runs(content)
         page.may_draw_code |= _has_inline_picture(content, ends["inline image"]) or grids.may_draw_code(content)
-        for stream in _used(store, content, ends["use"], resources):
+        for stream in _used(store, content, ends["use"], resources, max(_MOST_PARTS - len(seen), 0)):
             if id(stream) not in seen:
                 seen.add(id(stream))
                 if "Image" in store.texts(stream.get("Subtype")):
@@ -132,9 +133,9 @@ def _content(store: ObjectStore, parts: list[Stream], page: Page) -> bytes:
     return b"\n".join([*pieces, b""])
 
 
-def _used(store: ObjectStore, content: bytes, ends: list[int], resources: Value) -> list[Stream]:
+def _used(store: ObjectStore, content: bytes, ends: list[int], resources: Value, room: int) -> list[Stream]:
     written = (_NAME.match(content, content.rfind(b"/", max(end - 160, 0), end - 1)) for end in ends)
-    names = [decode_name(name) for name in dict.fromkeys(match[1] for match in written if match)]
+    names = [decode_name(name) for name in islice(dict.fromkeys(match[1] for match in written if match), room)]
     if not names:
         return []
     tables = [

@@ -61,14 +61,14 @@ _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f", b"\
 _NAME_ESCAPE = re.compile(rb"#([0-9A-Fa-f]{2})")
 _NOT_HEX = bytes(set(range(256)) - set(b"0123456789abcdefABCDEF"))
 _LONGEST_NUMBER = 40
-_TOKENS_PER_TICK = 1 << 15
+_BYTES_PER_TICK = 1 << 16
 
 
 def parse(data: bytes, start: int, max_depth: int, tick: Callable[[], None]) -> Parsed:
     """Read one value. `tick` is called now and then, so that a caller can stop a huge one."""
     items: list[Value] = []
     opened: list[tuple[bytes, list[Value]]] = []
-    plain, too_deep, position, tokens = True, False, start, 0
+    plain, too_deep, position, next_tick = True, False, start, start + _BYTES_PER_TICK
     next_token = _TOKEN.match
     while True:
         token: Any = next_token(data, position)
@@ -129,8 +129,8 @@ def parse(data: bytes, start: int, max_depth: int, tick: Callable[[], None]) -> 
         # A number could be the start of a reference, so it doesn't end the value.
         if not opened and items and (kind != _NUMBER or len(items) > 2) and kind != _COMMENT:
             break
-        tokens += 1
-        if not tokens % _TOKENS_PER_TICK:
+        if position > next_tick:
+            next_tick = position + _BYTES_PER_TICK
             tick()
     while opened:
         items, _ = _close(opened, items, plain)

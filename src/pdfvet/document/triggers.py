@@ -50,7 +50,7 @@ def _entry_points(store: ObjectStore, dictionaries: Iterable[Dictionary]) -> Ite
         for key in ("OpenAction", "JavaScript", "OnInstantiate"):
             if key in dictionary:
                 yield ON_OPEN, dictionary[key]
-        for events in store.dictionaries(dictionary.get("AA")):
+        for events in store.dictionaries(dictionary["AA"]) if "AA" in dictionary else ():
             for event, action in events.items():
                 closes = event == "C" and dictionary.get("Type") == "Page"
                 yield _ON_LEAVING if closes else _EVENTS.get(event, _ON_FIELD), action
