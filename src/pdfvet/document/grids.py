@@ -8,7 +8,7 @@ import numpy as np
 
 Point = tuple[bytes, bytes]
 _FEWEST_SHAPES = 60  # the smallest QR code has more runs of dark modules than this
-_FEWEST_LINES = 14
+_FEWEST_LINES, _MOST_LINES = 14, 180  # the largest code has 177 modules a side
 # Operators follow their operands, so the content is searched backwards, and the numbers come out reversed.
 _NUMBER = rb"\s++([-+.\d]++)"
 _RECTANGLE = re.compile(rb"er\s++[-+.\d]++\s++[-+.\d]++" + _NUMBER * 2)
@@ -31,7 +31,7 @@ def may_draw_code(content: bytes) -> bool:
             return True
     # A drawing that steps from each module to the next repeats one and the same square.
     square = _SQUARE.search(backwards) if rectangles >= 3 * _FEWEST_SHAPES else None
-    return square is not None and backwards.count(square[0]) >= 3 * _FEWEST_SHAPES
+    return square is not None and 3 * _FEWEST_SHAPES <= backwards.count(square[0]) <= _MOST_LINES**2 / 2
 
 
 def _is_grid(points: set[Point]) -> bool:
@@ -44,7 +44,7 @@ def _is_grid(points: set[Point]) -> bool:
     common = [low for low, high in zip(steps, steps[_FEWEST_LINES - 1 :], strict=False) if 0 < high <= low * 1.1]
     for step in common[::_FEWEST_LINES][:20]:
         ys, xs = _spaced(rows, step), _spaced(columns, step)
-        if len(xs) >= _FEWEST_LINES and len(ys) / 3 <= len(xs) <= len(ys) * 3:
+        if _FEWEST_LINES <= len(xs) <= _MOST_LINES and len(ys) / 3 <= len(xs) <= len(ys) * 3:
             taken = sum(y in ys and x in xs for y, x in points)
             if 0.1 <= taken / (len(ys) * len(xs)) <= 0.75:
                 return True

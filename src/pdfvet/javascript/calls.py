@@ -142,7 +142,9 @@ def _call_host(machine: Machine, site: "Node", scope: Scope, function: Host, arg
         return run(machine, site, scope, arguments[RUNNERS[name]], strict=name == "eval")
     if name in (UNNAMED, UNNAMED_DECODED):
         _run_if_code(machine, site, scope, arguments)
-    return HIDDEN if name in ("reverse", "charCodeAt") else host.result(function, arguments, machine.stored)
+    return (
+        HIDDEN if name in ("reverse", "charCodeAt") else host.result(function, arguments, machine.stored, machine.notes)
+    )
 
 
 def _record(machine: Machine, site: "Node", function: Host, arguments: list[Value]) -> None:

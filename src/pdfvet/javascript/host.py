@@ -1,6 +1,7 @@
 """What a script gets when it asks the reader for text that the document stores."""
 
 import re
+from collections.abc import Callable
 from typing import Protocol
 
 from pdfvet.javascript.values import GLOBAL, HIDDEN, Decoded, Host, Value, to_text
@@ -44,12 +45,12 @@ def field_value(host: Host, stored: StoredText) -> str | None:
     return "0" if found is None and not stored.fields_could_be_code else found
 
 
-def result(host: Host, arguments: list[Value], stored: StoredText) -> Value:
+def result(host: Host, arguments: list[Value], stored: StoredText, notes: Callable[[], list[Value]]) -> Value:
     """Return what a call of the reader gives back."""
     if host.name in _FIELD_LOOKUPS:
         return Host(f"{host.name}()", arguments[0] if arguments and isinstance(arguments[0], str) else "")
     if host.name in ("getAnnots", "getAnnot"):
-        found = [{key: Decoded(text) for key, text in texts.items()} for texts in stored.annotations]
+        found = notes()
         if host.name == "getAnnots":
             return found or HIDDEN
         return next((texts for texts in found if texts["name"] in arguments[1:2]), found[0] if found else HIDDEN)

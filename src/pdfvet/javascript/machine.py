@@ -77,6 +77,7 @@ class Machine:
         self.postponed: deque[tuple[Node | Closure, Scope, Trace]] = deque()
         self.possible_jumps: list[Jump] = []  # from branches that may or may not be taken
         self._handlers = handlers
+        self._notes: list[Value] | None = None
         self.names = re.compile("|".join(sorted(watched)))
         self._postponed_ids: set[int] = set()
         self._overwritten: list[tuple[dict[str, Value], str, Value]] = []
@@ -85,6 +86,12 @@ class Machine:
     @property
     def has_fuel(self) -> bool:
         return self.steps < FUEL
+
+    def notes(self) -> list[Value]:
+        """Return the annotations as scripts see them. Like fields, they are read only once they are needed."""
+        if self.reads_fields and self._notes is None:
+            self._notes = [{key: Decoded(text) for key, text in texts.items()} for texts in self.stored.annotations]
+        return self._notes or []
 
     def fold(self, node: "Node | None", scope: Scope) -> Value:
         if node is None:

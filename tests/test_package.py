@@ -1,0 +1,75 @@
+import ast
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from conftest import ROOT
+
+SOURCE = ROOT / "src" / "pdfvet"
+# A package may import only from those before it.
+LAYERS = [
+    "document",
+    "features",
+    "javascript",
+    "containers",
+    "checks",
+    "models",
+    "verdict",
+    "pipeline",
+    "batch",
+    "scanner",
+]
+
+
+def test_the_wheel_scans_on_its_own(tmp_path):
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site := tmp_path / "site")
+    shutil.copy(ROOT / "examples" / "lure.pdf", site)
+    packed = {path.relative_to(site / "pdfvet") for path in (site / "pdfvet").rglob("*") if path.is_file()}
+    files = (path for path in SOURCE.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    assert packed == {path.relative_to(SOURCE) for path in files}
+    program = "import pdfvet; print(pdfvet.__file__, pdfvet.scan('lure.pdf').verdict)"
+    done = subprocess.run([sys.executable, "-c", program], cwd=site, capture_output=True, text=True)
+    assert done.stdout.split() == [str(site / "pdfvet" / "__init__.py"), "suspicious"]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_flow_one_way(layer):
+    files = [*(SOURCE / layer).rglob("*.py"), *SOURCE.glob(f"{layer}.py")]
+    nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    modules = (node.module for node in nodes if isinstance(node, ast.ImportFrom))
+    used = {module.split(".")[1] for module in modules if module.startswith("pdfvet.")}
+    later = {*LAYERS[LAYERS.index(layer) + 1 :], "lab", "serve", "cli"}
+    assert files
+    assert used & later <= ({"scanner"} if layer == "batch" else set())  # a cluster's nodes each run a scanner
+
+
+def test_a_plain_scan_loads_no_heavy_library():
+    program = (
+        "import json, sys; from pdfvet.pipeline import Pipeline, Settings;"
+        "Pipeline(Settings()).scan(b'%PDF-1.4 1 0 obj <</Pages <</Kids []>>>> endobj', '');"
+        "print(json.dumps([*sys.modules]))"
+    )
+    loaded = json.loads(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
+    assert not {"pandas", "scipy", "sklearn", "lightgbm", "pikepdf", "pypdfium2", "PIL", "pyarrow"} & set(loaded)
+
+
+def test_the_readme_shows_what_the_commands_print(cli):
+    shown = re.findall(r"^\$ pdfvet (scan .*)\n((?:[^$`\n].*\n)+)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert shown
+    for arguments, output in shown:
+        assert cli(*shlex.split(arguments), cwd=ROOT).stdout == output
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+            assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}, page.name
