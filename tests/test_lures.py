@@ -106,6 +106,12 @@ def drawn(shape):
     return draw
 
 
+def as_table(_pdf, page, text):
+    dark, side = set(modules(text)), pages.qr_code(text, scale=1).width
+    cells = (f"{int((x, y) not in dark)} g {x} {y} 1 1 re f" for x in range(side) for y in range(side))
+    page.contents_add(f" q 3 0 0 3 400 20 cm {' '.join(cells)} Q".encode())
+
+
 def pictured(change=lambda code: code, box=(400, 20, 130, 130), **options):
     return lambda pdf, page, text: pages.draw_picture(pdf, page, change(pages.qr_code(text)), box, **options)
 
@@ -171,6 +177,7 @@ WAYS = {
     "soft mask": as_mask,
     "stamp": in_stamp,
     "inline": inline,
+    "table": as_table,
     "rectangles": drawn("{x} {y} 1 1 re f"),
     "paths": drawn("{x} {y} m {right} {y} l {right} {top} l {x} {top} l h f"),
     "stepped squares": drawn("q 1 0 0 1 {x} 0 cm 1 0 0 1 0 {y} cm 0 0 1 1 re f Q"),
@@ -184,6 +191,17 @@ def test_qr_codes_are_read(way, lines):
     report = scan(document(lambda pdf, page: WAYS[way](pdf, page, PLAIN), lines))
     assert report.indicators.qr_codes == report.indicators.urls == (PLAIN,)
     assert ids(report) == ({"lure.qr"} if lines is BAIT else set())
+
+
+def test_blurred_text_in_a_mask():
+    def edit(pdf, page):
+        pages.annotate(pdf, page, "Link", BUTTON, A=pages.uri(PLAIN))
+        for picture in (Image.new("L", (600, 800)), ImageOps.invert(letter(blur=5))):
+            pages.draw_picture(pdf, page, picture, (0, 0, 612, 792))
+        black, mask = sorted(page.Resources.XObject.values(), key=lambda image: image.objgen)
+        black.SMask = mask
+
+    assert "a blurred picture" in scan(document(edit, ["Continue"])).reason
 
 
 def test_a_code_cut_in_two():

@@ -156,6 +156,13 @@ def test_packing_that_cannot_be_undone_is_a_finding(source):
     assert (report.verdict, report.evasive) == ("malicious", True)
 
 
+def test_a_form_that_uses_up_the_folding_is_not_taken_for_packed():
+    source = (
+        "function same(a) { return a } same(1); for (;;) for (;;) same(1); eval(same('form1.page1[0].applicant.name'))"
+    )
+    assert "script.packed" not in ids(scan(with_script(source)))
+
+
 STORED = percent(CALL).encode()
 
 

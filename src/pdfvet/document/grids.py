@@ -8,6 +8,7 @@ import numpy as np
 
 Point = tuple[bytes, bytes]
 _FEWEST_SHAPES = 60  # the smallest QR code has more runs of dark modules than this
+_SMALLEST_CODE = 21
 _FEWEST_LINES, _MOST_LINES = 14, 180  # the largest code has 177 modules a side
 # Operators follow their operands, so the content is searched backwards, and the numbers come out reversed.
 _NUMBER = rb"\s++([-+.\d]++)"
@@ -27,15 +28,18 @@ def may_draw_code(content: bytes) -> bool:
         return False
     backwards = content[::-1]
     for count, pattern in ((rectangles, _RECTANGLE), (moves, _MOVE)):
-        if count >= _FEWEST_SHAPES and _is_grid(set(pattern.findall(backwards))):
+        if count >= _FEWEST_SHAPES and _is_grid(set(pattern.findall(backwards)), may_be_full=pattern is _RECTANGLE):
             return True
     # A drawing that steps from each module to the next repeats one and the same square.
     square = _SQUARE.search(backwards) if rectangles >= 3 * _FEWEST_SHAPES else None
     return square is not None and 3 * _FEWEST_SHAPES <= backwards.count(square[0]) <= _MOST_LINES**2 / 2
 
 
-def _is_grid(points: set[Point]) -> bool:
-    """Tell whether shapes start on evenly spaced rows and columns, and take some of their crossings but not all."""
+def _is_grid(points: set[Point], *, may_be_full: bool) -> bool:
+    """Tell whether shapes start on evenly spaced rows and columns, and take some of their crossings.
+
+    Graph paper takes them all. But so does a code that is a table of dark and light cells.
+    """
     if len(points) < _FEWEST_SHAPES:
         return False
     rows = _busy_lines(Counter(y for y, _ in points))
@@ -46,7 +50,8 @@ def _is_grid(points: set[Point]) -> bool:
         ys, xs = _spaced(rows, step), _spaced(columns, step)
         if _FEWEST_LINES <= len(xs) <= _MOST_LINES and len(ys) / 3 <= len(xs) <= len(ys) * 3:
             taken = sum(y in ys and x in xs for y, x in points)
-            if 0.1 <= taken / (len(ys) * len(xs)) <= 0.75:
+            is_table = may_be_full and min(len(xs), len(ys)) >= _SMALLEST_CODE
+            if 0.1 <= taken / (len(ys) * len(xs)) <= (1 if is_table else 0.75):
                 return True
     return False
 

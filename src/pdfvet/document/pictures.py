@@ -3,6 +3,8 @@
 import io
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pdfvet.document import streams
 from pdfvet.document.filters import IMAGE_FILTERS
 from pdfvet.document.objects import ObjectStore, Stream
@@ -113,8 +115,12 @@ def _data(store: ObjectStore, image: Stream, chain: streams.Chain) -> bytes:
 
 def is_blurred(store: ObjectStore, image: Stream) -> bool:
     """Tell whether a large, light picture has shapes but no sharp edge, as a smudged document has."""
-    import numpy as np
+    # A browser prints blurred text as a plain picture, with the shapes in its mask.
+    masks = store.streams(image.get("SMask"))
+    return _is_smudged(store, image, is_mask=False) or any(_is_smudged(store, mask, is_mask=True) for mask in masks)
 
+
+def _is_smudged(store: ObjectStore, image: Stream, *, is_mask: bool) -> bool:
     width, height = size(store, image)
     if min(width, height) < _SMALLEST_BLURRED or width * height > store.budget.limits.image_pixels:
         return False
@@ -123,4 +129,6 @@ def is_blurred(store: ObjectStore, image: Stream) -> bool:
     pixels = np.asarray(picture.reduce(max(picture.width // 600, 1)), dtype=np.int16)
     rows = np.diff(pixels.mean(axis=1))
     bands = np.count_nonzero(np.diff(np.sign(rows[np.abs(rows) > 0.2])))  # a gradient has none
-    return bool(pixels.mean() > 128 and bands >= 6 and np.mean(np.abs(np.diff(pixels, axis=0)) > 40) < 0.0005)
+    return bool(
+        (pixels.mean() > 128) != is_mask and bands >= 6 and np.mean(np.abs(np.diff(pixels, axis=0)) > 40) < 0.0005
+    )

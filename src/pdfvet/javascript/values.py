@@ -10,6 +10,7 @@ from typing import Any
 
 Value = Any
 _PACKED_LENGTH = 24
+_FIELD_PATH = re.compile(r"(?:[A-Za-z_$#][\w\[\]]{0,40}+\.){1,12}[\w\[\]]{1,40}+")
 MAX_LENGTH = 1 << 22  # a longer string or array is kept only as its length
 
 
@@ -79,8 +80,10 @@ def is_decoded(value: Value) -> bool:
 
 
 def could_be_packed(value: Value) -> bool:
-    """Tell whether a value is long enough to hold code, and reads as neither words nor an address."""
-    return isinstance(value, str | list) and len(value) >= _PACKED_LENGTH and " " not in value and "://" not in value
+    """Tell whether a value is long enough to hold code, and reads as neither words, an address nor a field's name."""
+    if not isinstance(value, str | list) or len(value) < _PACKED_LENGTH or " " in value or "://" in value:
+        return False
+    return isinstance(value, list) or not _FIELD_PATH.fullmatch(value)
 
 
 def character_of(text: str, character: str) -> str:
