@@ -18,7 +18,7 @@ from pdfvet.lab.inert import HARMFUL, HARMLESS, build, wrap
 from pdfvet.lab.inert.raw import LAUNCH, on_open, raw_pdf, with_script
 from pdfvet.lab.inert.wrappings import CONFUSIONS, REWRITES
 from pdfvet.lab.stress.files import SCANNER, attack_files, payload_of
-from pdfvet.models import Thresholds
+from pdfvet.report import Thresholds
 from pdfvet.verdict import model_findings
 
 SEEDS = st.integers(0, 10_000)

@@ -71,10 +71,10 @@ class Pipeline:
 
         examination.run(keep_findings)
         views = [self._score(examination, subject, base) for subject in examination.subjects]
-        scores, row = max((view for view in views if view), key=lambda view: view[0].malicious or 0)
+        scores, row = max(views, key=lambda view: view[0].malicious or 0)
         return _reported(replace(base, scores=scores), examination), examination, row
 
-    def _score(self, examination: Examination, subject: Subject, base: Report) -> tuple[Scores, Row] | None:
+    def _score(self, examination: Examination, subject: Subject, base: Report) -> tuple[Scores, Row]:
         """Score a PDF as it is and, if it has notable content, unmasked. Return the higher."""
         rows = [extract(subject.data)] if subject.name else []
         with suppress(LimitError, MemoryError, RecursionError):  # the checks have read what matters

@@ -1,9 +1,9 @@
 """The result of a scan. Every way in and out of pdfvet shares these types."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 
 class Verdict(StrEnum):
@@ -32,6 +32,10 @@ class Severity(StrEnum):
     SUSPICIOUS = "suspicious"
     MALICIOUS = "malicious"
 
+    @property
+    def harmful(self) -> bool:
+        return self in (Severity.SUSPICIOUS, Severity.MALICIOUS)
+
 
 class Unread(StrEnum):
     """The ids of the findings that say why a file, or a part of it, was not examined."""
@@ -49,6 +53,10 @@ class Location:
     object: int | None = None
     revision: int | None = None  # 1 is the first
     attachment: str | None = None  # nested ones are joined with "!"
+
+    def within(self, outer: str | None) -> Self:
+        """Return this place as seen from the file that holds `outer`."""
+        return replace(self, attachment="!".join(filter(None, (outer, self.attachment))) or None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +89,13 @@ class Scores:
     """The models' own answers, from 0 to 1, or None where there is none."""
 
     malicious: float | None = None
+    evasive: float | None = None
+
+
+class Thresholds(NamedTuple):
+    """A score at or above its threshold is positive."""
+
+    malicious: float
     evasive: float | None = None
 
 

@@ -15,13 +15,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from pdfvet.batch.messages import CallJob, ScanJob, Thresholds
+from pdfvet.batch.messages import CallJob, ScanJob
 from pdfvet.batch.outcome import Outcome
 from pdfvet.batch.pool import BATCH_SIZE, Pool
 from pdfvet.batch.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
 from pdfvet.batch.task import Task
 from pdfvet.errors import SettingsError
-from pdfvet.report import Explanation, ModelInfo, Report
+from pdfvet.report import Explanation, ModelInfo, Report, Thresholds
 from pdfvet.settings import Settings
 
 if TYPE_CHECKING:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pdfvet.checks.catalog import RULES, finding
-from pdfvet.models import Thresholds
-from pdfvet.report import Finding, Scores, Severity, Verdict
+from pdfvet.report import Finding, Scores, Severity, Thresholds, Verdict
 
 _RANKS = {severity: -rank for rank, severity in enumerate(Severity)}
 _VERDICTS = {

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pdfvet.batch.messages import Done, Interim, Ready, ScanJob, Thresholds
+from pdfvet.batch.messages import Done, Interim, Ready, ScanJob
 from pdfvet.batch.sources import Unreadable, called_pdf, open_without_waiting
-from pdfvet.containers.kinds import ZIP, ends_in_zip, has_pdf_header, kind_of
-from pdfvet.document import is_pdf
+from pdfvet.containers.kinds import ZIP, ends_in_zip, kind_of
+from pdfvet.document import has_pdf_header, is_pdf
 from pdfvet.pipeline import Pipeline
 from pdfvet.report import Explanation, Report, Unread
 from pdfvet.settings import MIB, Settings
@@ -31,7 +31,7 @@ class Examiner:
         self._settings, self._limits, self._emit = settings, settings.limits, emit
         self._unswept = 0
         model = self._pipeline.model
-        self.ready = Ready(model.info, Thresholds(model.thresholds.malicious, model.thresholds.evasive))
+        self.ready = Ready(model.info, model.thresholds)
 
     def run(self, job: ScanJob) -> Done:
         started = time.monotonic()

@@ -6,7 +6,17 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, BinaryIO, NamedTuple
 
-from pdfvet.report import AttachedFile, Explanation, Finding, Indicators, Location, ModelInfo, Report, Scores
+from pdfvet.report import (
+    AttachedFile,
+    Explanation,
+    Finding,
+    Indicators,
+    Location,
+    ModelInfo,
+    Report,
+    Scores,
+    Thresholds,
+)
 
 # The pipeline stops itself at the time limit. A worker that has not done so this much later is killed.
 GRACE_SECONDS = 0.4
@@ -28,13 +38,6 @@ class CallJob(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     name: str = ""
-
-
-class Thresholds(NamedTuple):
-    """A copy of the model's, which spares the scanner's own process from importing the models."""
-
-    malicious: float
-    evasive: float | None
 
 
 class Ready(NamedTuple):

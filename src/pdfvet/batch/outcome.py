@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from pdfvet.batch.messages import ScanJob
-from pdfvet.report import Explanation, Finding, Indicators, ModelInfo, Report, Unread, Verdict
+from pdfvet.report import Explanation, Indicators, ModelInfo, Report, Unread, Verdict
 
 T = TypeVar("T")
 _HASHED_BYTES = 1 << 30  # this runs outside the workers and their time limit
@@ -49,7 +49,11 @@ def _combine(job: ScanJob, reports: Sequence[Report], model: ModelInfo) -> Repor
         size=size,
         reason=f"{member}: {worst.reason}" if member else worst.reason,
         evasive=any(report.evasive for report in reports) or worst.evasive,
-        findings=tuple(_within(_member(job, report), finding) for report in reports for finding in report.findings),
+        findings=tuple(
+            replace(finding, where=finding.where.within(_member(job, report)))
+            for report in reports
+            for finding in report.findings
+        ),
         indicators=Indicators(
             _union(each.urls for each in indicators),
             _union(each.qr_codes for each in indicators),
@@ -82,11 +86,6 @@ def identify(source: bytes | str) -> tuple[str | None, int | None]:
 
 def _member(job: ScanJob, report: Report) -> str:
     return report.path[len(job.name) + 1 :]
-
-
-def _within(member: str, finding: Finding) -> Finding:
-    attachment = "!".join(filter(None, (member, finding.where.attachment)))
-    return replace(finding, where=replace(finding.where, attachment=attachment or None))
 
 
 def _union(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:

@@ -16,8 +16,8 @@ from pdfvet.containers import kinds, mailbox
 from pdfvet.containers.kinds import Kind
 from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
 from pdfvet.containers.passwords import guess_passwords
-from pdfvet.document import is_pdf
-from pdfvet.report import Explanation, ModelInfo, Report, Severity, Unread
+from pdfvet.document import has_pdf_header, is_pdf
+from pdfvet.report import Explanation, ModelInfo, Report, Unread
 from pdfvet.settings import MIB, Settings
 
 Result = Report | Explanation
@@ -95,7 +95,7 @@ class Walk:
         spans, failure = self._members(found, kind, place, data if readable and not plainly_pdf else None)
         resumed = bool(self._job.resume) and self._job.resume[: len(place.position)] == place.position
         if readable and not plainly_pdf and not resumed:
-            only_pdf = reports == self._reports and not failure and kinds.has_pdf_header(data)
+            only_pdf = reports == self._reports and not failure and has_pdf_header(data)
             if only_pdf or _has_other_objects(data, spans):
                 whole = self._scan_pdf(data, place)
                 if only_pdf or _tells_more(whole, self._findings - findings, spans):
@@ -202,7 +202,7 @@ def _without_suffix(path: str) -> str:
 def _has_other_objects(data: bytes, spans: list[tuple[int, int]]) -> bool:
     """Tell whether PDF objects lie outside the members that were scanned."""
     # Compression leaves scraps of a member to be seen, which are no PDF unless a header makes them one.
-    if (_UNKNOWN in spans or len(data) > _WHOLE_VIEW_BYTES) and not kinds.has_pdf_header(data):
+    if (_UNKNOWN in spans or len(data) > _WHOLE_VIEW_BYTES) and not has_pdf_header(data):
         return False
     position = 0
     for start, end in [*sorted(spans), (len(data), 0)]:
@@ -214,6 +214,6 @@ def _has_other_objects(data: bytes, spans: list[tuple[int, int]]) -> bool:
 
 def _tells_more(whole: Result, known: Counter[str], spans: list[tuple[int, int]]) -> bool:
     findings = (whole.report if isinstance(whole, Explanation) else whole).findings
-    harmful = (finding.id for finding in findings if finding.severity in (Severity.SUSPICIOUS, Severity.MALICIOUS))
+    harmful = (finding.id for finding in findings if finding.severity.harmful)
     locked = (finding.id for finding in findings if finding.id == Unread.PASSWORD and _UNKNOWN not in spans)
     return any(name not in known and not name.startswith(_WRAPPING_FINDINGS) for name in (*harmful, *locked))

@@ -9,10 +9,9 @@ from pdfvet.checks.catalog import finding
 from pdfvet.checks.extensions import DOCUMENTS, extension, kind_by_name
 from pdfvet.checks.filetypes import CONTAINER_KINDS, HARMFUL_KINDS, kind_by_content
 from pdfvet.containers import Allowance, Keyring, UnreadError, kind_of
-from pdfvet.containers.kinds import has_pdf_header
 from pdfvet.document.budget import Budget, LimitError
 from pdfvet.document.parts import Attachment
-from pdfvet.document.sniff import is_pdf
+from pdfvet.document.sniff import has_pdf_header, is_pdf
 from pdfvet.report import AttachedFile, Finding, Location, Unread
 
 _NOUNS = {

@@ -17,8 +17,7 @@ from pdfvet.document.parts import ON_CLICK, Action, Oddity
 from pdfvet.document.reader import Document, read_documents
 from pdfvet.report import AttachedFile, Finding, Location, ScriptView, Severity, Unread
 
-_HARMFUL = (Severity.SUSPICIOUS, Severity.MALICIOUS)
-_NOTABLE = (Severity.ODD, *_HARMFUL)
+_NOTABLE = {severity for severity in Severity if severity is Severity.ODD or severity.harmful}
 _MOST_OF_A_KIND = {Severity.NOTE: 5, Severity.UNREAD: 5}
 _MOST_FINDINGS_OF_A_KIND = 200
 
@@ -75,7 +74,7 @@ class Examination:
 
     def add(self, subject: Subject, findings: Iterable[Finding]) -> None:
         for found in findings:
-            placed = replace(found, where=_within(subject, found.where)) if subject.name else found
+            placed = replace(found, where=found.where.within(subject.name)) if subject.name else found
             if found.id in self._rules.ignored or placed in self._known:
                 continue
             self._counts[found.id] = count = self._counts.get(found.id, 0) + 1
@@ -144,23 +143,23 @@ class Examination:
                 results.add(attachment, subject.nesting)
         finally:
             self.add(subject, results.findings)
-        harmful = any(found.severity in _HARMFUL for found in results.findings)
+        harmful = any(found.severity.harmful for found in results.findings)
         if any(POLYGLOT_ZIP in file.names for file in shared):
             self.add(subject, [finding("polyglot.zip", "The file is also a zip archive.")])
         for file in results.files:
-            self.files.append(replace(file, name=_within(subject, Location(attachment=file.name)).attachment or ""))
+            self.files.append(replace(file, name=Location(attachment=file.name).within(subject.name).attachment or ""))
             self.add(subject, self._rules.check_hash(file.sha256, Location(attachment=file.name)))
             self.add(subject, self._rules.check_content(results.contents[file.sha256], Location(attachment=file.name)))
         self.contents |= results.contents
         for where, data, nesting in results.pdfs:
-            self.subjects.append(Subject(data, _within(subject, where).attachment, nesting))
+            self.subjects.append(Subject(data, where.within(subject.name).attachment, nesting))
         return harmful
 
     def _check_scripts(self, subject: Subject, document: Document, has_harmful_attachment: bool) -> None:
         results = check_scripts(document, has_harmful_attachment=has_harmful_attachment)
         self.add(subject, results.findings)
         self._add_gaps(subject, results.gaps)
-        self.scripts += [replace(view, where=_within(subject, view.where)) for view in results.views]
+        self.scripts += [replace(view, where=view.where.within(subject.name)) for view in results.views]
         self._check_actions(subject, document, results.actions)
         for link in (Link.of(Action("Script", url, ON_CLICK, Location())) for url in dict.fromkeys(results.urls)):
             self._budget.check_time()
@@ -185,12 +184,8 @@ class Examination:
         if subject.name and subject.is_notable:
             oddities.append(Oddity("nested", "It is in a PDF that is attached to another."))
         found = (
-            finding(f"evasion.{oddity.kind}", oddity.detail, _within(subject, oddity.where))
+            finding(f"evasion.{oddity.kind}", oddity.detail, oddity.where.within(subject.name))
             for oddity in dict.fromkeys(oddities)
             if oddity.where.object is None or oddity.where.object in places
         )
         return [item for item in found if item.id not in self._rules.ignored][:_MOST_FINDINGS_OF_A_KIND]
-
-
-def _within(subject: Subject, where: Location) -> Location:
-    return replace(where, attachment="!".join(filter(None, (subject.name, where.attachment))) or None)

@@ -9,7 +9,7 @@ from pdfvet.checks import targets, urls
 from pdfvet.checks.catalog import finding
 from pdfvet.checks.extensions import DOCUMENTS, extension, kind_by_name
 from pdfvet.document.parts import Action
-from pdfvet.report import Finding, Report, Severity
+from pdfvet.report import Finding, Report
 
 _SCRIPT_SCHEMES = frozenset({"javascript", "vbscript", "jscript", "livescript", "data"})
 _ABUSED_SCHEMES = frozenset(
@@ -70,9 +70,7 @@ class Link:
 def flagged_urls(report: Report) -> set[str]:
     """Return the targets, as the file writes them, that findings have flagged."""
     return {
-        found.evidence
-        for found in report.findings
-        if found.id.startswith(_TARGET_FINDINGS) and found.severity in (Severity.SUSPICIOUS, Severity.MALICIOUS)
+        found.evidence for found in report.findings if found.id.startswith(_TARGET_FINDINGS) and found.severity.harmful
     }
 
 

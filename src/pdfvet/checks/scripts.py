@@ -10,14 +10,15 @@ from pdfvet.checks.urls import find_urls
 from pdfvet.document.budget import Gap
 from pdfvet.document.parts import ON_CLICK, Action, Script
 from pdfvet.document.reader import Document
-from pdfvet.javascript.trace import HostCall, Trace
+from pdfvet.javascript.trace import MANY_BLOCKS, RUNNERS, SCRIPT_KEYS, UNNAMED, UNNAMED_DECODED, HostCall, Trace
 from pdfvet.javascript.values import UNKNOWN, is_decoded
 from pdfvet.report import Finding, ScriptView, Unread
 
 # Without one of these, a script can name no call that matters, compute no name, and build no large block.
 _WORTH_FOLDING = re.compile(
-    r"[\[`]|\\[ux]|\b(?:while|for|function|constructor|repeat|Array|eval|Function|set(?:Time[Oo]ut|Interval)"
-    r"|addScript|set(?:Page)?Action|c(?:Expr|Script|Exec|Enable|Marked)|" + "|".join(sorted(WATCHED)) + r")\b"
+    r"[\[`]|\\[ux]|\b(?:while|for|function|constructor|repeat|Array|"
+    + "|".join((*RUNNERS, *SCRIPT_KEYS, *sorted(WATCHED)))
+    + r")\b"
 )
 _FORM_HELPER = re.compile(r"""\s*+AF\w++\((?:[\d\s,.-]|true|false|"[^"\\]*+"|new Array\s*+\(|\))*+;?\s*+""")
 _FORMCALC_FETCH = re.compile(r"""\b(?:get|post|put)\s*+\(\s*+"([^"]{1,2000}+)""", re.IGNORECASE)
@@ -27,7 +28,6 @@ _CONTROL_CHARACTERS = [chr(code) for code in (*range(1, 9), *range(14, 27))]
 _SHORT_SCRIPT = 144
 _SPRAY_BLOCK = 1 << 11
 _LARGE_BLOCK = 1 << 16
-_MANY_BLOCKS = 8
 
 
 @dataclass(slots=True)
@@ -95,16 +95,16 @@ def _judge(script: Script, trace: Trace, has_harmful_attachment: bool) -> Iterat
         unasked = script.trigger.automatic and not call.dormant
         if verdict := judge_call(call, launch_is_harmful=unasked or has_harmful_attachment) or _unnamed(call):
             yield finding(*verdict, script.where, call.evidence)
-            if call.concealed and "?" not in call.name:
+            if call.concealed and UNNAMED not in call.name:
                 yield finding("evasion.hidden-call", "The script hides the name of a call.", script.where, call.name)
     for rule, message, evidence in (*_layers(trace, called), *_blocks(trace), *_spelling(script)):
         yield finding(rule, message, script.where, evidence)
 
 
 def _unnamed(call: HostCall) -> tuple[str, str] | None:
-    if call.name == "??" or (call.name == "?" and any(map(is_decoded, call.arguments))):
+    if call.name == UNNAMED_DECODED or (call.name == UNNAMED and any(map(is_decoded, call.arguments))):
         return "script.packed", "A script calls a function whose name it decodes in a way that cannot be undone."
-    if call.name == "?":
+    if call.name == UNNAMED:
         return "script.dynamic-code", "A script calls a function whose name it works out as it runs."
     return None
 
@@ -124,7 +124,7 @@ def _layers(trace: Trace, called: set[str]) -> Iterator[tuple[str, str, str]]:
 
 
 def _blocks(trace: Trace) -> Iterator[tuple[str, str, str]]:
-    kept, size = trace.blocks_kept >= _MANY_BLOCKS, trace.largest_block
+    kept, size = trace.blocks_kept >= MANY_BLOCKS, trace.largest_block
     if size >= _SPRAY_BLOCK and (kept or trace.binary_block):
         yield (
             "script.heap-spray",

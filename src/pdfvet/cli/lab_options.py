@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from pdfvet.errors import PdfvetError
 from pdfvet.render.safe import printable
 
 Data = Annotated[
@@ -22,3 +23,9 @@ def say(*lines: object) -> None:
     """Print progress and remarks on standard error. They may quote a file's name or content."""
     for line in lines:
         print(*map(printable, str(line).split("\n")), sep="\n", file=sys.stderr)
+
+
+def refuse_to_overwrite(*outputs: Path) -> None:
+    for path in outputs:
+        if path.exists():
+            raise PdfvetError(f"{path} exists: choose another --out, or remove it")

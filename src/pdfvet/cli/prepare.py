@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pdfvet.cli.lab_options import say
+from pdfvet.cli.lab_options import refuse_to_overwrite, say
 from pdfvet.errors import PdfvetError, require_extra
 from pdfvet.render.safe import printable
 
@@ -36,8 +36,7 @@ def command(
     from pdfvet.tables.writer import write_tables
 
     targets = [out / f"{name}.csv" for name in ("all", "train", "validation")]
-    if existing := [path for path in targets if path.exists()]:
-        raise PdfvetError(f"{existing[0]} exists: choose another --out, or remove it")
+    refuse_to_overwrite(*targets)
     sources = []
     for paths, mark in ((tables, None), (non_evasive, False), (evasive, True)):
         for path in tables_at(paths or ()):

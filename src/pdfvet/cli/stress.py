@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from pdfvet.cli.lab_options import Data, Seed, say
-from pdfvet.errors import PdfvetError, require_extra
+from pdfvet.cli.lab_options import Data, Seed, refuse_to_overwrite, say
+from pdfvet.errors import require_extra
 
 
 def command(
@@ -48,8 +48,7 @@ def command(
     targets |= {str(folder) + "/" * (str(folder) in targets): Settings(model=folder) for folder in model or ()}
     models = {name: load_model(settings.system, settings.model) for name, settings in targets.items()}
     if out:
-        if existing := [out / name for name in report.FILES if (out / name).exists()]:
-            raise PdfvetError(f"{existing[0]} exists: choose another --out, or remove it")
+        refuse_to_overwrite(*(out / name for name in report.FILES))
         out.mkdir(parents=True, exist_ok=True)
     results = []
     if only != "files":

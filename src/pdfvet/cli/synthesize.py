@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pdfvet.cli.lab_options import Data, Epochs, Seed, say
+from pdfvet.cli.lab_options import Data, Epochs, Seed, refuse_to_overwrite, say
 from pdfvet.cli.options import Model
 from pdfvet.errors import PdfvetError, require_extra
 
@@ -66,8 +66,8 @@ def command(
     from pdfvet.models import load_model
     from pdfvet.tables.writer import write_tables
 
-    if out and out.exists():
-        raise PdfvetError(f"{out} exists: choose another --out, or remove it")
+    if out:
+        refuse_to_overwrite(out)
     judge = load_model(system if system or model else "baseline", model)
     required = ("pdfsize",) if all_rows else judge.required_columns
     if tables:

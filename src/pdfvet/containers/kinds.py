@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import NamedTuple
 
 from pdfvet.containers.members import Opener
-from pdfvet.document.sniff import HEADER_WINDOW, header_offset
 
 
 class Kind(NamedTuple):
@@ -89,11 +88,6 @@ def is_stray_zip(data: bytes) -> bool:
 def _zip_end(data: bytes) -> int | None:
     at = data.rfind(_ZIP_END, -_ZIP_END_BYTES - _LONGEST_ZIP_COMMENT)
     return None if at < 0 else at + _ZIP_END_BYTES + int.from_bytes(data[at + 20 : at + 22], "little")
-
-
-def has_pdf_header(data: bytes) -> bool:
-    """Tell whether even the strictest readers would take this for a PDF."""
-    return header_offset(data[: HEADER_WINDOW + 8]) is not None
 
 
 def is_document(data: bytes, kind: Kind) -> bool:

@@ -16,10 +16,10 @@ from email.utils import collapse_rfc2231_value
 from functools import partial
 from typing import NamedTuple
 
-from pdfvet.containers.kinds import HEADERS_END, MAIL_START, has_pdf_header, kind_of
+from pdfvet.containers.kinds import HEADERS_END, MAIL_START, kind_of
 from pdfvet.containers.members import Allowance, Keyring, Member, UnreadError
 from pdfvet.containers.passwords import TEXT_BYTES
-from pdfvet.document import is_pdf
+from pdfvet.document import has_pdf_header, is_pdf
 from pdfvet.report import Unread
 
 _FIELD = re.compile(

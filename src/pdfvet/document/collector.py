@@ -27,7 +27,6 @@ class Collector:
         self._explained: set[int] = set()  # file specifications that belong to an action or an attachment
         self._files: dict[int, tuple[Stream, list[str]]] = {}
         self._bases: list[str] = []
-        self._script_room = self._store.budget.limits.script_bytes
 
     def collect(self) -> None:
         found = [
@@ -81,7 +80,6 @@ class Collector:
         store, trigger = self._store, self._triggers.get(id(action), ON_CLICK)
         targets = [("URI", uri, "") for uri in self._uris(action)] if "URI" in action else []
         for kind in _FILE_ACTIONS.intersection(store.texts(action.get("S"))):
-            self._explained.add(id(action))
             for holder in [action, *(d for key in ("Win", "Unix", "Mac") for d in store.dictionaries(action.get(key)))]:
                 arguments = " ".join(store.texts(holder.get("P")))
                 targets += [(kind, name, arguments) for name in self._file_names(holder)]
@@ -140,9 +138,9 @@ class Collector:
             self._add_script(Script(decode_text(source), trigger, where))
 
     def _add_script(self, script: Script) -> None:
-        if len(script.source) > self._script_room:
+        if len(script.source) > (room := self._store.budget.limits.script_bytes):
             self._parts.gaps.append(self._store.budget.gap("script_bytes", script.where.object))
-            script = Script(script.source[: self._script_room], script.trigger, script.where, script.formcalc)
+            script = Script(script.source[:room], script.trigger, script.where, script.formcalc)
         if script.source.strip():
             self._parts.scripts.append(script)
 

@@ -131,9 +131,7 @@ def _live_starts(data: bytes, buried: set[int]) -> set[int]:
         with pikepdf.open(io.BytesIO(data), attempt_recovery=False, inherit_page_attributes=False) as pdf:
             entries = pdf.get_xref_table()
             sound = not pdf.get_warnings() and not header_offset(data)
-    except pikepdf.PasswordError:
-        return buried
-    except (pikepdf.PdfError, RuntimeError, ValueError):
+    except (pikepdf.PasswordError, pikepdf.PdfError, RuntimeError, ValueError):
         return buried
     headers = [_NUMBER_BEFORE_OBJ.match(data, entry.offset or 0) for entry in entries.values() if entry.type == 1]
     last = _STARTXREF.match(data, max(data.rfind(b"startxref"), 0))

@@ -13,6 +13,11 @@ def header_offset(data: bytes) -> int | None:
     return match.start() if match else None
 
 
+def has_pdf_header(data: bytes) -> bool:
+    """Tell whether even the strictest readers would take this for a PDF."""
+    return header_offset(data[: HEADER_WINDOW + 8]) is not None
+
+
 def is_pdf(data: bytes) -> bool:
     """Tell whether some common reader would try to open these bytes as a PDF."""
     if _HEADER.match(data):
@@ -20,4 +25,4 @@ def is_pdf(data: bytes) -> bool:
     # Text may quote the header, so a displaced or missing one needs PDF structure as well.
     if not _OBJECT.search(data):
         return False
-    return bool(_HEADER.search(data, 0, HEADER_WINDOW + 8) or (_ROOT.search(data) and b"endobj" in data))
+    return has_pdf_header(data) or bool(_ROOT.search(data) and b"endobj" in data)

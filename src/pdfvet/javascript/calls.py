@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from pdfvet.javascript import builtins, host
 from pdfvet.javascript.machine import Closure, Jump, Machine, Scope, evidence, parts_of
-from pdfvet.javascript.members import UNNAMED, UNNAMED_DECODED
 from pdfvet.javascript.syntax import parse, text_of
-from pdfvet.javascript.trace import HostCall, Layer
+from pdfvet.javascript.trace import RUNNERS, SCRIPT_KEYS, UNNAMED, UNNAMED_DECODED, HostCall, Layer
 from pdfvet.javascript.values import (
     GLOBAL,
     HIDDEN,
@@ -27,18 +26,6 @@ from pdfvet.javascript.values import (
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-# The calls that run text as code, and which argument holds it.
-RUNNERS = {
-    "eval": 0,
-    "Function": -1,
-    "setTimeOut": 0,
-    "setTimeout": 0,
-    "setInterval": 0,
-    "addScript": 1,
-    "setAction": 1,
-    "setPageAction": 2,
-}
-_SCRIPT_KEYS = ("cExpr", "cScript", "cExec", "cEnable", "cMarked")
 _WHOLE_VALUE_METHODS = ("replace", "replaceAll", "match", "join", "reverse", "toString")
 _MAX_CALLS = 8  # within each other
 _ROUTINE_CALLS = 2
@@ -131,7 +118,7 @@ def _call_host(machine: Machine, site: "Node", scope: Scope, function: Host, arg
     if name in machine.watched or is_unnamed:
         _record(machine, site, function, arguments)
     named = arguments[0] if arguments and type(arguments[0]) is dict else {}
-    for code in (named[key] for key in _SCRIPT_KEYS if key in named):
+    for code in (named[key] for key in SCRIPT_KEYS if key in named):
         run(machine, site, machine.globals, code, strict=False)
     if name == "Function":
         body = to_text(arguments[-1]) if arguments else ""

@@ -8,7 +8,7 @@ from pdfvet.javascript import calls, expressions, statements
 from pdfvet.javascript.host import StoredText
 from pdfvet.javascript.machine import Closure, Machine
 from pdfvet.javascript.syntax import text_of
-from pdfvet.javascript.trace import Trace
+from pdfvet.javascript.trace import RUNNERS, Trace
 from pdfvet.javascript.values import UNKNOWN
 
 # A function that nothing calls is folded only if it names a watched call, or could compute a name or a block.
@@ -21,10 +21,10 @@ def fold_scripts(
     sources: Sequence[str], stored: StoredText, watched: frozenset[str], budget: Budget
 ) -> tuple[list[Trace], list[str]]:
     """Return a trace for each script, and the limits that cut any short. Calls of the `watched` names are recorded."""
-    machine, errors = Machine(_HANDLERS, stored, watched | set(calls.RUNNERS), budget), list[str]()
+    machine, errors = Machine(_HANDLERS, stored, watched | set(RUNNERS), budget), list[str]()
     everything = "\n".join(sources)
     machine.written = frozenset(name for name in machine.watched if name in everything)
-    machine.may_unpack = bool(_UNPACKING.search(everything) or not machine.written.isdisjoint(calls.RUNNERS))
+    machine.may_unpack = bool(_UNPACKING.search(everything) or not machine.written.isdisjoint(RUNNERS))
     traces = [_fold(machine, source, errors) for source in sources]
     # What a script lacked may be kept in a field, or be defined by a script that stands later in the file.
     lacking = [index for index, trace in enumerate(traces) if trace.has_unknowns]

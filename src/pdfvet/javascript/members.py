@@ -3,6 +3,7 @@
 from pdfvet.javascript import host
 from pdfvet.javascript.machine import Closure, Machine
 from pdfvet.javascript.syntax import text_of
+from pdfvet.javascript.trace import UNNAMED, UNNAMED_DECODED
 from pdfvet.javascript.values import (
     GLOBAL,
     HIDDEN,
@@ -20,7 +21,6 @@ from pdfvet.javascript.values import (
     unknown_from,
 )
 
-UNNAMED, UNNAMED_DECODED = "?", "??"  # stand for a member whose name could not be worked out
 _CODE_LENGTH = 24  # a shorter field value is data
 
 

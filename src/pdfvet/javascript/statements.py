@@ -9,6 +9,7 @@ from pdfvet.javascript import operators
 from pdfvet.javascript.expressions import bind, closure, name_of
 from pdfvet.javascript.machine import Handler, Jump, Machine, Scope, parts_of
 from pdfvet.javascript.syntax import text_of
+from pdfvet.javascript.trace import MANY_BLOCKS
 from pdfvet.javascript.values import (
     HIDDEN,
     UNKNOWN,
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _DECLARATIONS = ("function_declaration", "generator_function_declaration")
-MANY_BLOCKS = 8
 _FEW_ROUNDS, _MOST_ROUNDS = 40, 20_000
 _SHORT_LOOP = 2000  # bytes
 _SPRAY_BLOCK = float(1 << 16)

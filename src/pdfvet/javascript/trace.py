@@ -4,10 +4,25 @@ from dataclasses import dataclass, field
 
 from pdfvet.javascript.values import Host, Value
 
+# The calls that run text as code, and which argument holds it.
+RUNNERS = {
+    "eval": 0,
+    "Function": -1,
+    "setTimeOut": 0,
+    "setTimeout": 0,
+    "setInterval": 0,
+    "addScript": 1,
+    "setAction": 1,
+    "setPageAction": 2,
+}
+SCRIPT_KEYS = ("cExpr", "cScript", "cExec", "cEnable", "cMarked")  # named arguments that hold code
+UNNAMED, UNNAMED_DECODED = "?", "??"  # stand for a member whose name could not be worked out
+MANY_BLOCKS = 8
+
 
 @dataclass(frozen=True, slots=True)
 class HostCall:
-    path: str  # ends with "?" where the member's name could not be worked out
+    path: str  # ends with UNNAMED where the member's name could not be worked out
     arguments: tuple[Value, ...]
     evidence: str
     concealed: bool = False  # its name is not written out in the script
@@ -41,12 +56,12 @@ class Trace:
 
     @property
     def has_unknowns(self) -> bool:
-        unknown_call = any("?" in call.name or Host in map(type, call.arguments) for call in self.calls)
+        unknown_call = any(UNNAMED in call.name or Host in map(type, call.arguments) for call in self.calls)
         return unknown_call or any(layer.source is None for layer in self.layers)
 
     def after(self, earlier: "Trace") -> "Trace":
         """Add what an earlier folding of the same script established, but not what it left open."""
-        self.calls += [call for call in earlier.calls if "?" not in call.name]
+        self.calls += [call for call in earlier.calls if UNNAMED not in call.name]
         self.layers += [layer for layer in earlier.layers if layer.source and layer not in self.layers]
         self.mentioned |= earlier.mentioned
         solved = {layer.evidence for layer in self.layers} | {call.evidence for call in self.calls}

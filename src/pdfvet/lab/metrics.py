@@ -46,10 +46,6 @@ class Metrics:
         return _ratio(self.fn, self.tp + self.fn)
 
     @property
-    def precision(self) -> float:
-        return _ratio(self.tp, self.tp + self.fp)
-
-    @property
     def f1(self) -> float:
         return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn) if self.tp + self.fn else math.nan
 

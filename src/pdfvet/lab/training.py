@@ -13,8 +13,9 @@ from pdfvet.lab import learners
 from pdfvet.lab.examples import Examples, Say, silent
 from pdfvet.lab.learners import Flags, Learner
 from pdfvet.lab.metrics import Metrics, measure
-from pdfvet.models.model import EVASIVE, MALICIOUS, ROUTED, Model, Thresholds, design_of
+from pdfvet.models.model import EVASIVE, MALICIOUS, ROUTED, Model, design_of
 from pdfvet.models.trees import Matrix
+from pdfvet.report import Thresholds
 
 # Trees and depth.
 PAPER_SETTINGS = {"baseline": (500, 7), "adversarial": (500, 7), "hierarchical": (500, 7), "multilabel": (300, 20)}

@@ -1,6 +1,6 @@
 """The systems that score a row of features, and the folders that hold them."""
 
 from pdfvet.models.folder import load_model, model_stamp, save_model
-from pdfvet.models.model import DEFAULT_SYSTEM, SYSTEMS, Model, Thresholds
+from pdfvet.models.model import DEFAULT_SYSTEM, SYSTEMS, Model
 
-__all__ = ["DEFAULT_SYSTEM", "SYSTEMS", "Model", "Thresholds", "load_model", "model_stamp", "save_model"]
+__all__ = ["DEFAULT_SYSTEM", "SYSTEMS", "Model", "load_model", "model_stamp", "save_model"]

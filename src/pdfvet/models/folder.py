@@ -15,8 +15,9 @@ from typing import Any
 
 from pdfvet.atomic import replace_file
 from pdfvet.errors import ModelError
-from pdfvet.models.model import DEFAULT_SYSTEM, EVASIVE, Model, Thresholds, design_of
+from pdfvet.models.model import DEFAULT_SYSTEM, EVASIVE, Model, design_of
 from pdfvet.models.trees import is_sound
+from pdfvet.report import Thresholds
 
 FORMAT_VERSION = 1
 MANIFEST, CARD = "model.json", "README.md"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pdfvet.errors import ModelError
 from pdfvet.models.inputs import HARDENED_INPUTS, PAPER_INPUTS, Inputs
 from pdfvet.models.trees import Matrix, Trees
-from pdfvet.report import ModelInfo, Scores
+from pdfvet.report import ModelInfo, Scores, Thresholds
 
 # The parts of a system. ROUTED is the malware model for rows that the evasion model calls evasive.
 MALICIOUS, EVASIVE, ROUTED = "malicious", "evasive", "malicious-if-evasive"
@@ -38,13 +38,6 @@ def design_of(system: str) -> Design:
     if system not in DESIGNS:
         raise ModelError(f"unknown system {system!r}; the systems are {', '.join(SYSTEMS)}")
     return DESIGNS[system]
-
-
-class Thresholds(NamedTuple):
-    """A score at or above its threshold is positive."""
-
-    malicious: float
-    evasive: float | None = None
 
 
 @dataclass(eq=False)

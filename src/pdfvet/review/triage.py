@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pdfvet.features import COLUMNS
-from pdfvet.report import Report, Severity, Verdict
+from pdfvet.report import Report, Verdict
 
 SIZE_TOLERANCE = 0.15
 # A campaign changes the title and the size from file to file. The size is compared apart, through an index.
@@ -44,7 +44,4 @@ def alike(row: Sequence[float], other: Sequence[float]) -> bool:
 
 
 def _findings_say_harmful(report: Report) -> bool:
-    return any(
-        finding.severity in (Severity.SUSPICIOUS, Severity.MALICIOUS) and not finding.id.startswith("model.")
-        for finding in report.findings
-    )
+    return any(finding.severity.harmful and not finding.id.startswith("model.") for finding in report.findings)

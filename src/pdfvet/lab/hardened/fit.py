@@ -22,8 +22,9 @@ from pdfvet.lab.metrics import threshold_at_fpr
 from pdfvet.lab.stress.search import search
 from pdfvet.lab.training import check_classes, summarise
 from pdfvet.models.inputs import HARDENED_INPUTS
-from pdfvet.models.model import EVASIVE, MALICIOUS, Model, Thresholds
+from pdfvet.models.model import EVASIVE, MALICIOUS, Model
 from pdfvet.models.trees import Matrix
+from pdfvet.report import Thresholds
 
 SYSTEM = "hardened"
 DEFAULT_FPR = 0.005

@@ -96,7 +96,7 @@ def evolve(original: bytes, detector: Pipeline, generations: int, random: Random
 
 
 def _suspicion(report: Report) -> tuple[bool, int, float]:
-    alarms = sum(finding.severity in ("suspicious", "malicious") for finding in report.findings)
+    alarms = sum(finding.severity.harmful for finding in report.findings)
     return report.verdict.flagged, alarms, report.scores.malicious or 0
 
 

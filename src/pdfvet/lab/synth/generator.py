@@ -75,7 +75,7 @@ class Generator:
 
 def misjudged(model: Model, table: Table) -> Table:
     """The labelled rows that the model gets wrong."""
-    return table.take((model.score_malicious(table.rows) >= model.thresholds.malicious) != table.malicious)
+    return table.take(model.flags(table.rows) != table.malicious)
 
 
 def class_counts(rows: int, malicious_share: float) -> tuple[int, int]:
