@@ -27,6 +27,13 @@ def make_pdf(*, launch=False, password=None, title=""):
 GOOD, BAD = make_pdf(), make_pdf(launch=True)
 
 
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
 def zipped(files, method=zipfile.ZIP_DEFLATED, comment=b""):
     output = io.BytesIO()
     with zipfile.ZipFile(output, "w", method) as archive:

@@ -1,9 +1,9 @@
 import gzip
 import hashlib
-import io
 import zipfile
 
 import pytest
+from container_helpers import zipped
 from pdf_helpers import document, ids, scan
 
 from pdfvet import Limits
@@ -14,13 +14,6 @@ from pdfvet.lab.inert.raw import LAUNCH, on_open, raw_pdf, stream
 
 def attached(name, data):
     return document(lambda pdf, _: pages.attach(pdf, name, data))
-
-
-def zipped(members, compression=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(output := io.BytesIO(), "w", compression) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return output.getvalue()
 
 
 def office(members=None):

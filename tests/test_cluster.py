@@ -10,7 +10,7 @@ import time
 import psutil
 import pyarrow.parquet as pq
 import pytest
-from container_helpers import BAD, GOOD, mailed, zipped
+from container_helpers import BAD, GOOD, mailed, write, zipped
 
 from pdfvet import PdfvetError, Settings
 from pdfvet.render.formats import Format
@@ -19,12 +19,6 @@ from pdfvet.report import ModelInfo
 
 FILES = {"a.pdf": GOOD, "b/c *::d": BAD, "b.zip": zipped({"1": GOOD, "2": BAD}), "e.txt": b"text", "f.eml": mailed({})}
 SCAN = [sys.executable, "-m", "pdfvet", "scan"]
-
-
-def write(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
 
 
 def parse(text):

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from container_helpers import BAD, GOOD, mailed
+from container_helpers import BAD, GOOD, mailed, write
 
 from pdfvet import Limits, PdfvetError
 from pdfvet.cli.options import build_settings
@@ -18,13 +18,6 @@ from pdfvet.review.store import ReviewStore
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names, pipes and terminals")
 SCAN = [sys.executable, "-m", "pdfvet", "scan"]
-
-
-def write(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-    return folder
 
 
 def verdicts(done):
