@@ -35,7 +35,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from pdfvet import Limits, Scanner, Settings
-from pdfvet.containers.passwords import guess_passwords
+from pdfvet.unpack.passwords import guess_passwords
 
 stored = partial(zipped, method=zipfile.ZIP_STORED)
 WRAPPERS = {

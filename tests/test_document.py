@@ -13,12 +13,12 @@ from pdf_helpers import ids, scan
 from PIL import Image
 
 from pdfvet import Limits
-from pdfvet.document import filters, is_pdf
-from pdfvet.document.budget import Budget
-from pdfvet.document.reader import read_documents
-from pdfvet.document.syntax import Ref, parse, serialize
 from pdfvet.lab.inert import HARMFUL, HARMLESS, WRAPPINGS, build, pages, wrap
 from pdfvet.lab.inert.raw import CALL, LAUNCH, object_stream, on_open, raw_pdf, stream, with_script
+from pdfvet.limits import Budget
+from pdfvet.pdf import filters, is_pdf
+from pdfvet.pdf.reader import read_documents
+from pdfvet.pdf.syntax import Ref, parse, serialize
 
 FLATE = zlib.compress(CALL)
 SCRIPT = b"<< /S /JavaScript /JS (%s) >>" % CALL

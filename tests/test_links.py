@@ -4,10 +4,10 @@ from urllib.parse import quote
 import pytest
 from pdf_helpers import ids, scan
 
-from pdfvet.checks import targets, urls
-from pdfvet.checks.links import flagged_urls
-from pdfvet.document.syntax import serialize
+from pdfvet.judge import targets, urls
+from pdfvet.judge.links import flagged_urls
 from pdfvet.lab.inert.raw import on_open, raw_pdf, stream
+from pdfvet.pdf.syntax import serialize
 
 SHARE = rb"\\files.example.net\in\a.pdf"
 

@@ -7,8 +7,8 @@ from pdf_helpers import document, ids, scan
 from pikepdf import Name
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from pdfvet.document import lettering
 from pdfvet.lab.inert import build, pages, wrap
+from pdfvet.pages import lettering
 
 PROSE = pages.prose(Random(0), 50)
 BAIT = ("Your password is about to expire.", "Scan the code to keep your account.")

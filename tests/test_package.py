@@ -13,15 +13,14 @@ from conftest import ROOT
 SOURCE = ROOT / "src" / "pdfvet"
 # A package may import only from those before it.
 LAYERS = [
-    "document",
+    "pdf",
     "features",
     "javascript",
-    "containers",
-    "checks",
+    "unpack",
+    "judge",
     "models",
-    "verdict",
     "pipeline",
-    "batch",
+    "workers",
     "scanner",
 ]
 
@@ -46,7 +45,7 @@ def test_imports_flow_one_way(layer):
     used = {module.split(".")[1] for module in modules if module.startswith("pdfvet.")}
     later = {*LAYERS[LAYERS.index(layer) + 1 :], "lab", "serve", "cli"}
     assert files
-    assert used & later <= ({"scanner"} if layer == "batch" else set())  # a cluster's nodes each run a scanner
+    assert used & later <= ({"scanner"} if layer == "workers" else set())  # a cluster's nodes each run a scanner
 
 
 def test_a_plain_scan_loads_no_heavy_library():

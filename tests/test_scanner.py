@@ -19,9 +19,9 @@ from container_helpers import BAD, GOOD, mailbox, mailed, make_pdf, zipped
 
 import pdfvet
 from pdfvet import Limits, PdfvetError, Report, Scanner, Settings
-from pdfvet.batch.messages import Interim, ScanJob
-from pdfvet.batch.task import Task
 from pdfvet.report import Unread
+from pdfvet.workers.messages import Interim, ScanJob
+from pdfvet.workers.task import Task
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 SHIPPED = Path(pdfvet.__file__).parent / "models" / "shipped"

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from pdf_helpers import ids, pipeline, scan
 
 from pdfvet import Scores
-from pdfvet.checks.catalog import RULES
 from pdfvet.features import extract
+from pdfvet.judge.catalog import RULES
+from pdfvet.judge.verdict import model_findings
 from pdfvet.lab.inert import HARMFUL, HARMLESS, build, wrap
 from pdfvet.lab.inert.raw import LAUNCH, on_open, raw_pdf, with_script
 from pdfvet.lab.inert.wrappings import CONFUSIONS, REWRITES
 from pdfvet.lab.stress.files import SCANNER, attack_files, payload_of
 from pdfvet.report import Thresholds
-from pdfvet.verdict import model_findings
 
 SEEDS = st.integers(0, 10_000)
 DISGUISES = st.builds(

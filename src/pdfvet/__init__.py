@@ -8,8 +8,8 @@ from pdfvet.report import Explanation, Finding, Indicators, Report, Scores, Seve
 from pdfvet.settings import Limits, Settings
 
 if TYPE_CHECKING:
-    from pdfvet.batch.outcome import Outcome
     from pdfvet.scanner import Scanner, scan
+    from pdfvet.workers.outcome import Outcome
 else:
 
     def __getattr__(name: str) -> object:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pdfvet import verdict
-from pdfvet.checks.catalog import finding
-from pdfvet.checks.examination import Examination, Subject
-from pdfvet.checks.user_rules import UserRules
-from pdfvet.document import is_pdf, marks
-from pdfvet.document.budget import Budget, LimitError
 from pdfvet.features import extract, extractor
+from pdfvet.judge import verdict
+from pdfvet.judge.catalog import finding
+from pdfvet.judge.examination import Examination, Subject
+from pdfvet.judge.user_rules import UserRules
+from pdfvet.limits import Budget, LimitError
 from pdfvet.matching import PatternSet
 from pdfvet.models import load_model
+from pdfvet.pdf import is_pdf, marks
 from pdfvet.report import Explanation, Finding, Indicators, Location, Report, Scores, Unread, Verdict
 from pdfvet.settings import Settings
 

@@ -15,14 +15,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from pdfvet.batch.messages import CallJob, ScanJob
-from pdfvet.batch.outcome import Outcome
-from pdfvet.batch.pool import BATCH_SIZE, Pool
-from pdfvet.batch.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
-from pdfvet.batch.task import Task
 from pdfvet.errors import SettingsError
 from pdfvet.report import Explanation, ModelInfo, Report, Thresholds
 from pdfvet.settings import Settings
+from pdfvet.workers.messages import CallJob, ScanJob
+from pdfvet.workers.outcome import Outcome
+from pdfvet.workers.pool import BATCH_SIZE, Pool
+from pdfvet.workers.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
+from pdfvet.workers.task import Task
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

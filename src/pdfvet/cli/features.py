@@ -22,9 +22,9 @@ def command(
 
     A file that cannot be read gets no row and is named on standard error. The exit code is then 2.
     """
-    from pdfvet.batch.sources import Unreadable
     from pdfvet.features import COLUMNS, PAPER_COLUMNS
     from pdfvet.lab.pdf_rows import Measured, measure_pdfs
+    from pdfvet.workers.sources import Unreadable
 
     limits = build_settings(limit=limit).limits
     columns = COLUMNS if every_column else PAPER_COLUMNS

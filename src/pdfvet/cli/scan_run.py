@@ -11,14 +11,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from pdfvet.batch.remote import check_address, is_address, list_files
-from pdfvet.batch.sources import Event, jobs_for, walk
 from pdfvet.errors import PdfvetError, require_extra
 from pdfvet.render.formats import Format, report_writer
 from pdfvet.render.summary import ProgressBar, Tally
 from pdfvet.report import Report, Verdict
 from pdfvet.scanner import Scanner
 from pdfvet.settings import Limits, Settings
+from pdfvet.workers.remote import check_address, is_address, list_files
+from pdfvet.workers.sources import Event, jobs_for, walk
 
 if TYPE_CHECKING:
     from pdfvet.render.result_folder import ResultFolder
@@ -55,7 +55,7 @@ class Run:
                 tally.resume(folder.earlier)
                 work = (item for item in work if item[0] not in folder)
             if self.cluster:
-                from pdfvet.batch import cluster
+                from pdfvet.workers import cluster
 
                 scanner.close()  # it has checked the settings and named the model
                 stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its warnings

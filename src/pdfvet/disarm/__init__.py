@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pdfvet.checks.links import flagged_urls
 from pdfvet.disarm.strip import DisarmError, strip
-from pdfvet.document import is_pdf
+from pdfvet.judge.links import flagged_urls
+from pdfvet.pdf import is_pdf
 from pdfvet.report import Report
 from pdfvet.scanner import Scanner
 

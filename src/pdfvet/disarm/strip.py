@@ -11,8 +11,8 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream, String, sanitize
 
 from pdfvet.disarm.xfa import without_active_parts
-from pdfvet.document.syntax import decode_text
 from pdfvet.errors import PdfvetError
+from pdfvet.pdf.syntax import decode_text
 
 _BANNED_ACTIONS = {
     "/JavaScript": "script",

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from pdfvet.document.budget import Budget, LimitError
 from pdfvet.javascript import calls, expressions, statements
 from pdfvet.javascript.host import StoredText
 from pdfvet.javascript.machine import Closure, Machine
 from pdfvet.javascript.syntax import text_of
 from pdfvet.javascript.trace import RUNNERS, Trace
 from pdfvet.javascript.values import UNKNOWN
+from pdfvet.limits import Budget, LimitError
 
 # A function that nothing calls is folded only if it names a watched call, or could compute a name or a block.
 _INDIRECT = re.compile(r"\]\s*+\(|\\[ux]|\b(?:unescape|fromCharCode|constructor|repeat|while|\w+Array(?:Buffer)?)\b")

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pdfvet.document.budget import Budget
 from pdfvet.javascript.host import StoredText
 from pdfvet.javascript.trace import Trace
 from pdfvet.javascript.values import GLOBAL, UNKNOWN, Bulk, Decoded, Host, Value, is_decoded
+from pdfvet.limits import Budget
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pdfvet.batch.messages import ScanJob
-from pdfvet.batch.sources import Unreadable, called_pdf, jobs_for, open_without_waiting
-from pdfvet.document import is_pdf
 from pdfvet.errors import PdfvetError
 from pdfvet.features import extract
+from pdfvet.pdf import is_pdf
 from pdfvet.report import Unread
 from pdfvet.settings import MIB, Limits
+from pdfvet.workers.messages import ScanJob
+from pdfvet.workers.sources import Unreadable, called_pdf, jobs_for, open_without_waiting
 
 if TYPE_CHECKING:
     from pdfvet.tables import Table

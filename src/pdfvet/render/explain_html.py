@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from pdfvet.checks.catalog import RULES
+from pdfvet.judge.catalog import RULES
 from pdfvet.render.explain_text import excerpt, place, score
 from pdfvet.render.safe import defang, defang_within, printable
 from pdfvet.report import Explanation

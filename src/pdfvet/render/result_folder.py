@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Self
 
 from pdfvet.atomic import replace_file, replacing
-from pdfvet.batch.sources import Event, Finished
 from pdfvet.errors import PdfvetError
 from pdfvet.render.formats import Format, json_line
 from pdfvet.render.summary import Tally
 from pdfvet.report import ModelInfo, Report, Verdict
 from pdfvet.settings import Settings
+from pdfvet.workers.sources import Event, Finished
 
 FORMAT_VERSION = 1
 _MANIFEST = "_scan.json"

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pdfvet.batch.sources import Event
 from pdfvet.render.words import counted
 from pdfvet.report import Report, Verdict
+from pdfvet.workers.sources import Event
 
 _REFRESH_SECONDS = 0.2
 

@@ -5,7 +5,6 @@ import logging
 import time
 from typing import NoReturn
 
-from pdfvet.batch.outcome import Outcome
 from pdfvet.errors import PdfvetError
 from pdfvet.memory import return_freed_memory
 from pdfvet.models import model_stamp
@@ -15,6 +14,7 @@ from pdfvet.scanner import Scanner
 from pdfvet.serve.admission import Admission
 from pdfvet.serve.collector import Collector
 from pdfvet.serve.metrics import Metrics
+from pdfvet.workers.outcome import Outcome
 
 _log = logging.getLogger(__name__)
 _UPKEEP_SECONDS = 1

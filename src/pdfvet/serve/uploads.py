@@ -8,9 +8,9 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from pdfvet.batch.outcome import Outcome
 from pdfvet.errors import PdfvetError
 from pdfvet.serve.admission import Admission, Upload
+from pdfvet.workers.outcome import Outcome
 
 _DEFAULT_NAME = "upload"
 _NAME_CHARACTERS = 1024

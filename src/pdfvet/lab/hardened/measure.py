@@ -5,11 +5,11 @@ from pathlib import Path
 
 import typer
 
-from pdfvet.document.budget import Budget, LimitError
-from pdfvet.document.reader import read_documents
 from pdfvet.features import COLUMNS, extract
 from pdfvet.lab.hardened.corpus import BENIGN_ROWS, write_rows
 from pdfvet.lab.pdf_rows import Measured, measure_pdfs
+from pdfvet.limits import Budget, LimitError
+from pdfvet.pdf.reader import read_documents
 from pdfvet.settings import Limits
 
 

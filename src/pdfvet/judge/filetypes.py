@@ -1,0 +1,77 @@
+"""What a file's content says that it is."""
+
+import re
+
+from pdfvet.pdf.sniff import is_pdf
+from pdfvet.unpack import kind_of
+
+# Each kind, the offset of its signature, and the signature.
+_SIGNATURES = (
+    ("program", 0, b"\x7fELF"),
+    *(("program", 0, bytes.fromhex(magic)) for magic in ("feedface", "feedfacf", "cefaedfe", "cffaedfe", "cafebabe")),
+    ("program", 0, b"dex\n0"),
+    ("program", 0, b"ITSF\x03\0\0\0"),  # compiled help
+    ("shortcut", 0, b"L\0\0\0\x01\x14\x02\0"),
+    ("disk-image", 0, b"vhdxfile"),
+    ("disk-image", 0, b"conectix"),
+    ("disk-image", 0, b"KDMV"),
+    ("disk-image", 0x8001, b"CD001"),
+    ("disk-image", 0x8001, b"BEA01"),
+    ("disk-image", -512, b"koly"),
+    ("disk-image", -512, b"conectix"),
+    ("disk-image", 54, b"FAT1"),
+    ("disk-image", 82, b"FAT32"),
+    ("disk-image", 3, b"NTFS    "),
+    ("macro", 0, b"ActiveMime"),
+    ("active-document", 0, b"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d"),  # OneNote, which can carry programs
+    *(("flash", 0, magic) for magic in (b"FWS", b"CWS", b"ZWS")),
+    ("rtf", 0, b"{\\rt"),
+    *(("image", 0, magic) for magic in (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")),
+)
+# Tried in order, on the start of a text.
+_TEXT_KINDS = (
+    ("shortcut", r"\A\s*\[(?:InternetShortcut|Desktop Entry|Shell)\]|<DeepLink>|\AWEB\s+1\s+http"),
+    (
+        "script",
+        r"\A\s*@echo\s+off|\A#!\s*/\S{0,30}(?:/|\s)(?:ba|z|da|k)?sh\b|<hta:application|\AWindows Registry Editor",
+    ),
+    (
+        "html",
+        r"\A\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*)?"
+        r"<(?:!doctype (?:html|svg)|html|svg|script|head|body|meta)\b",
+    ),
+    ("script", r"(?:CreateObject|ActiveXObject)\s*\(\s*[\"'](?:WScript|Shell|Scripting|ADODB)\.|\A\s*powershell\b"),
+    ("script", r"\A\s*(?:IEX|Invoke-Expression|Invoke-WebRequest|Start-Process)\b"),
+    ("xml", r"\A\s*<"),
+)
+_TEXT_START = 4096
+_CONTAINER_NAMES = {"compound file": "ole", "compressed file": "compressed", "unsupported": "closed-archive"}
+_CONTAINER_NAMES |= dict.fromkeys(("mailbox", "winmail.dat"), "mail")
+CONTAINER_KINDS = frozenset({"zip", "tar", "7z", "rar", "compressed", "ole", "mail"})
+HARMFUL_KINDS = frozenset({"program", "script", "shortcut", "disk-image", "macro", "active-document"})
+
+
+def kind_by_content(data: bytes) -> str:
+    if _is_windows_program(data):
+        return "program"
+    for kind, offset, signature in _SIGNATURES:
+        if data.startswith(signature, offset) and (kind != "flash" or data[3:4] < b"\x40"):
+            return kind
+    if data.startswith(b"%PDF-"):
+        return "pdf"
+    if container := kind_of(data):
+        return _CONTAINER_NAMES.get(container.name, container.name)
+    start = as_text(data[:_TEXT_START])
+    for kind, pattern in _TEXT_KINDS:
+        if re.search(pattern, start, re.IGNORECASE):
+            return kind
+    return "pdf" if is_pdf(data) else "data" if "\0" in start else "text"
+
+
+def as_text(data: bytes) -> str:
+    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
+
+
+def _is_windows_program(data: bytes) -> bool:
+    """A text may start with "MZ" too, but has no NUL in a DOS header's length."""
+    return data.startswith(b"MZ") and b"\0" in data[:64]

@@ -1,0 +1,98 @@
+"""The user's own lists and YARA rules."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pdfvet.errors import SettingsError
+from pdfvet.judge import urls
+from pdfvet.judge.catalog import RULES, finding
+from pdfvet.judge.links import Link, share_host
+from pdfvet.pdf import streams
+from pdfvet.pdf.objects import Stream
+from pdfvet.pdf.reader import Document
+from pdfvet.pdf.syntax import serialize
+from pdfvet.report import Finding, Location, Severity, Unread
+from pdfvet.settings import Settings
+
+_RULE_SEVERITIES = {severity.value: severity for severity in (Severity.NOTE, Severity.SUSPICIOUS, Severity.MALICIOUS)}
+_UNIGNORABLE = frozenset(cause.value for cause in Unread)
+
+
+class UserRules:
+    def __init__(self, settings: Settings) -> None:
+        self.allowed_hashes = frozenset(map(str.lower, settings.allow_hashes))
+        self.blocked_hashes = frozenset(map(str.lower, settings.block_hashes))
+        self.allowed_domains = tuple(map(_domain, settings.allow_domains))
+        self._blocked_domains = frozenset(map(_domain, settings.block_domains))
+        self.ignored = frozenset(rule for name in settings.ignore for rule in _rules_named(name))
+        self._yara = _compile(settings.rules) if settings.rules else None
+
+    @property
+    def has_yara(self) -> bool:
+        return self._yara is not None
+
+    def check_hash(self, digest: str, where: Location) -> Iterator[Finding]:
+        if digest in self.blocked_hashes:
+            subject = "An attachment" if where.attachment else "The file"
+            yield finding("user.blocked-hash", f"{subject} is on the block list.", where, digest)
+
+    def check_link(self, link: Link) -> Iterator[Finding]:
+        if not self._blocked_domains:
+            return
+        for host in (url.host or share_host(url.text) or "" for url in link.hops):
+            labels = host.split(".")[-20:]
+            if not self._blocked_domains.isdisjoint(".".join(labels[start:]) for start in range(len(labels))):
+                yield link.finding("user.blocked-domain", "A link leads to a domain on the block list.")
+
+    def check_content(self, content: bytes, where: Location) -> Iterator[Finding]:
+        for rule in self._yara.scan(content).matching_rules if self._yara else ():
+            severity = _RULE_SEVERITIES.get(str(dict(rule.metadata).get("severity")).lower(), Severity.MALICIOUS)
+            yield Finding("user.rule", severity, f"The YARA rule {rule.identifier} matches.", where, rule.identifier)
+
+    def check_objects(self, document: Document) -> Iterator[Finding]:
+        """Run the rules on each decoded stream, and on all objects written out plainly."""
+        store, plain = document.store, []
+        for definition in store.each():
+            plain.append(serialize(definition.value))
+            if type(stream := definition.value) is Stream:
+                for chain in streams.filter_chains(store, stream):
+                    data, _, gap = streams.decode(
+                        store, stream, chain, "decoded_bytes", store.budget.limits.decoded_bytes
+                    )
+                    yield from self.check_content(data, store.locate(definition))
+                    if gap and gap.cause is Unread.LIMIT:
+                        yield finding(gap.cause, gap.message, store.locate(definition))
+        yield from self.check_content(b"\n".join(plain), Location())
+
+
+def _domain(name: str) -> str:
+    return urls.normal_host(name.lstrip("*."))
+
+
+def _rules_named(name: str) -> list[str]:
+    """An id, or a whole group such as `lure`."""
+    found = [rule for rule in RULES if name.removesuffix(".*") in (rule, rule.partition(".")[0])]
+    if not found:
+        raise SettingsError(f"there is no finding {name!r} to ignore; docs/findings.md lists them")
+    if not _UNIGNORABLE.isdisjoint(found):
+        raise SettingsError(f"{name} cannot be ignored: what was not read is never clean")
+    return found
+
+
+def _compile(paths: tuple[Path, ...]) -> Any:
+    import yara_x
+
+    compiler = yara_x.Compiler()
+    for path in map(Path, paths):
+        files = sorted([*path.rglob("*.yar"), *path.rglob("*.yara")]) if path.is_dir() else [path]
+        if not files:
+            raise SettingsError(f"{path}: the folder has no .yar or .yara file")
+        for file in files:
+            try:
+                compiler.new_namespace(str(file))
+                compiler.add_include_dir(str(file.parent))
+                compiler.add_source(file.read_text(encoding="utf-8-sig"), origin=str(file))
+            except (OSError, UnicodeError, yara_x.CompileError) as error:
+                raise SettingsError(f"{file}: {getattr(error, 'strerror', None) or error}") from error
+    return compiler.build()

@@ -1,0 +1,1 @@
+"""Pages to what a person sees on them."""

@@ -1,0 +1,107 @@
+"""Read a document as readers do."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pdfvet.limits import Budget, Gap, LimitError
+from pdfvet.pdf.collector import Collector
+from pdfvet.pdf.layout import Layout, open_layouts, truncation
+from pdfvet.pdf.marks import Marks
+from pdfvet.pdf.objects import Definition, ObjectStore, Stream
+from pdfvet.pdf.parts import Oddity, Parts
+from pdfvet.pdf.sniff import header_offset
+from pdfvet.pdf.stored import StoredText
+from pdfvet.pdf.syntax import Dictionary, Ref, Value
+from pdfvet.pdf.unmask import unmask
+from pdfvet.report import Unread
+
+_ACTION_KEYS = frozenset({"S", "URI", "JS", "Next"})
+_STRAY_BYTES = 4  # a byte order mark, or a line break
+
+
+@dataclass(slots=True)
+class Document:
+    store: ObjectStore
+    parts: Parts
+    stored: StoredText
+    catalogs: list[Dictionary]
+    starts: list[Value]  # what the trailers refer to
+    candidates: list[Definition]
+
+    def link_holders(self) -> set[int] | None:
+        """Return the objects that could be annotations with an outward action, or None if any could be."""
+        values = [(item.number, item.value) for item in self.candidates if type(item.value) is not Stream]
+        if any(type(value) is not dict or not _ACTION_KEYS.isdisjoint(value) for _, value in values):
+            return None
+        return {number for number, _ in values if number is not None}
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return self.parts.gaps + self.store.gaps
+
+    def unmasked(self) -> bytes:
+        parts = self.parts
+        places = [
+            part.where for kind in (parts.scripts, parts.actions, parts.attachments, parts.risky_data) for part in kind
+        ]
+        return unmask(self.store, self.starts, {place.object for place in places if place.object is not None})
+
+    def is_outside_objects(self, offset: int) -> bool:
+        headers = self.store.marks.ends["obj"]
+        index = bisect(headers, offset)
+        return not index or self.store.data.find(b"endobj", headers[index - 1], offset) >= 0
+
+
+def read_documents(
+    data: bytes,
+    passwords: Sequence[str],
+    budget: Budget,
+    gaps: list[Gap],
+    *,
+    marks: Marks | None = None,
+    thorough: bool = False,
+) -> list[Document]:
+    """Return the document: none if it is locked, and several only if its trailers disagree about encryption."""
+    documents = [
+        _read(layout) for layout in open_layouts(data, marks or Marks.of(data), passwords, budget, gaps, thorough)
+    ]
+    if len(documents) > 1 and any(not document.gaps for document in documents):
+        for document in documents:  # under a wrong key every stream looks damaged
+            document.store.gaps[:] = [gap for gap in document.store.gaps if gap.cause is not Unread.DAMAGED]
+    return documents
+
+
+def _read(layout: Layout) -> Document:
+    store, parts = layout.store, Parts()
+    collector, catalogs = Collector(layout, parts), []
+    _note_oddities(layout, parts)
+    try:
+        collector.collect()
+        catalogs = [found for root in collector.roots for found in store.dictionaries(root) if "Pages" in found]
+        if not catalogs:
+            lost = [item for item in store.each() if type(item.value) is dict and "Pages" in item.value]
+            catalogs = [item.value for item in lost]
+            collector.roots += [Ref(item.number) for item in lost if item.number is not None]
+        if not catalogs:
+            parts.gaps.append(Gap(Unread.DAMAGED, "The file has no document catalog."))
+        parts.gaps += filter(None, [truncation(store)])
+    except LimitError as error:
+        parts.gaps.append(Gap(Unread.LIMIT, str(error)))
+    stored = StoredText(store, collector.infos, collector.forms, parts.attachments)
+    unique = list({id(catalog): catalog for catalog in catalogs}.values())
+    return Document(store, parts, stored, unique, collector.roots + collector.infos, layout.candidates)
+
+
+def _note_oddities(layout: Layout, parts: Parts) -> None:
+    offset = header_offset(layout.store.data)
+    if offset is None:
+        parts.oddities.append(Oddity("displaced-header", "The file has no PDF header."))
+    elif offset > _STRAY_BYTES:
+        parts.oddities.append(Oddity("displaced-header", f"{offset:,} bytes come before the PDF header."))
+    if layout.escaped_names:
+        names = ", ".join(f"/{name}" for name in sorted(layout.escaped_names))
+        parts.oddities.append(Oddity("escaped-names", f"Written with #xx escapes: {names}."))
+    if layout.store.key:
+        needs = "a password" if layout.store.key.password else "no password"
+        parts.oddities.append(Oddity("encryption", f"The file is encrypted, and needs {needs} to open."))
