@@ -1,4 +1,4 @@
-"""Time and memory of `pdfvet scan` on files that were made to exhaust it. Usage: python benchmarks/hostile.py"""
+"""Time and memory of `pdfvet scan` on files that were made to exhaust it. Usage: python -m benchmarks.hostile"""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from pdfvet.lab.inert.hostile import ARMED, UNARMED
+from tools.hostile import ARMED, UNARMED
 
 
 def measure(path: Path) -> tuple[dict[str, str], float, int]:

@@ -5,16 +5,16 @@ from model_helpers import documents, exploits, labelled, small_model
 from pdfvet.features import COLUMNS, KEYWORD_COLUMNS, extract
 from pdfvet.lab.examples import Examples, at, column
 from pdfvet.lab.hardened import corpus
-from pdfvet.lab.hardened.ablation import Variant, cross_validate
 from pdfvet.lab.hardened.fit import fit_hardened
 from pdfvet.lab.hardened.layouts import complete, views
 from pdfvet.lab.hardened.lesson import Recipe
-from pdfvet.lab.hardened.measure import measure as measure_folders
 from pdfvet.lab.inert import build
 from pdfvet.lab.metrics import measure
 from pdfvet.lab.stress.growth import grown_sets
 from pdfvet.lab.stress.rows import published_attacks
 from pdfvet.models import load_model
+from tools.hardened.ablation import Variant, cross_validate
+from tools.hardened.measure import measure as measure_folders
 
 REQUIRED = at("pdfsize", "obj", "stream", "JS", "Javascript")
 

@@ -12,9 +12,9 @@ from test_scripts import ORDINARY, PACKED, SPRAYS, VULNERABLE
 
 from pdfvet import Limits, Scanner, Settings, Verdict
 from pdfvet.lab.inert import HARMFUL, HARMLESS, WRAPPINGS, build, wrap
-from pdfvet.lab.inert.hostile import ARMED, UNARMED
-from pdfvet.lab.inert.mutations import mutate_pdf, mutate_script
 from pdfvet.lab.inert.raw import CALL, LAUNCH, on_open, raw_pdf, stream, with_script
+from tools.hostile import ARMED, UNARMED
+from tools.mutations import mutate_pdf, mutate_script
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""How well retraining learns a new family, and what the comparison stops: `python -m pdfvet.lab.retrain.study`."""
+"""How well retraining learns a new family, and what the comparison stops: `python -m tools.retrain_study`."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Measure the shipped rows of benign files: `python -m pdfvet.lab.hardened.measure FOLDER...`."""
+"""Measure the shipped rows of benign files: `python -m tools.hardened.measure FOLDER...`."""
 
 from collections.abc import Iterator
 from pathlib import Path

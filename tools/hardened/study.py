@@ -7,7 +7,6 @@ import numpy as np
 
 from pdfvet.lab.card import percent, text_table
 from pdfvet.lab.examples import Examples, Say, column
-from pdfvet.lab.hardened.ablation import FOLDS, ablation_table
 from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, has_twin, load_corpus
 from pdfvet.lab.hardened.fit import KEPT, fit_booster, margins
 from pdfvet.lab.hardened.lesson import real_lesson
@@ -19,6 +18,7 @@ from pdfvet.lab.stress.search import Scorer
 from pdfvet.models import Model, load_model
 from pdfvet.models.trees import Matrix
 from pdfvet.tables import read_labelled
+from tools.hardened.ablation import FOLDS, ablation_table
 
 _TEXT = Path(__file__).with_name("study.md")
 _FEW_LINKS = 10

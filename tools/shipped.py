@@ -1,4 +1,4 @@
-"""Rebuild the models that ship in the package: `python -m pdfvet.lab.shipped`."""
+"""Rebuild the models that ship in the package: `python -m tools.shipped`."""
 
 import shutil
 from pathlib import Path
@@ -10,10 +10,10 @@ from pdfvet.cli.lab_options import Data, say
 from pdfvet.lab.building import build, public_base
 from pdfvet.lab.card import write_card
 from pdfvet.lab.hardened.fit import SYSTEM
-from pdfvet.lab.hardened.study import study
 from pdfvet.models import SYSTEMS, save_model
 from pdfvet.models.folder import SHIPPED
 from pdfvet.models.model import design_of
+from tools.hardened.study import study
 
 
 def rebuild(

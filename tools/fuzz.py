@@ -1,4 +1,4 @@
-"""Run mutated copies of real PDFs through `pdfvet scan`. Usage: python benchmarks/fuzz.py FOLDER [COUNT [SEED]]
+"""Run mutated copies of real PDFs through `pdfvet scan`. Usage: python -m tools.fuzz FOLDER [COUNT [SEED]]
 
 It fails if a file gets no report, or crashes or hangs its worker, and keeps those files.
 """
@@ -11,14 +11,15 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from pdfvet.lab.inert.mutations import mutate_pdf
+from tools.mutations import mutate_pdf
 
 BATCH = 2000
 
 
 def main(folder: str, count: str = "50000", seed: str = "0") -> int:
     sources, random = sorted(Path(folder).rglob("*.pdf")), Random(int(seed))
-    verdicts, faults, kept = Counter(), 0, Path(tempfile.mkdtemp(prefix="pdfvet-fuzz-"))
+    verdicts: Counter[str] = Counter()
+    faults, kept = 0, Path(tempfile.mkdtemp(prefix="pdfvet-fuzz-"))
     for first in range(0, int(count), BATCH):
         with tempfile.TemporaryDirectory() as batch:
             paths = [Path(batch, f"{number}.pdf") for number in range(first, min(first + BATCH, int(count)))]

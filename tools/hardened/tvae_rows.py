@@ -1,4 +1,4 @@
-"""Generate the shipped TVAE rows: `python -m pdfvet.lab.hardened.tvae_rows`.
+"""Generate the shipped TVAE rows: `python -m tools.hardened.tvae_rows`.
 
 They ship so that training needs no PyTorch. The method is the paper's, but the generator sees training rows only.
 """
