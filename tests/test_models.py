@@ -11,17 +11,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_helpers import labelled
 
-from pdfvet.errors import ModelError
-from pdfvet.features import COLUMNS
+from pdfvet.errors import ModelError, TableError
+from pdfvet.features import COLUMNS, PAPER_COLUMNS
 from pdfvet.lab.examples import column
+from pdfvet.lab.learners import LIGHTGBM, booster_text
 from pdfvet.models import DEFAULT_SYSTEM, SYSTEMS, load_model, model_stamp, save_model
 from pdfvet.models.folder import SHIPPED
 from pdfvet.models.model import DESIGNS
+from pdfvet.models.trees import Trees
 
 ROWS = labelled(60).rows
 MODELS = {system: load_model(system) for system in SYSTEMS}
@@ -66,16 +69,43 @@ def test_no_rows_give_no_scores():
     assert [len(scores) for scores in MODELS["hierarchical"].score(ROWS[:0])] == [0, 0]
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_contributions_add_up_to_the_score(system):
+@pytest.mark.parametrize("system", ["adversarial", "hardened"])
+def test_contributions_are_those_of_the_lightgbm_package(system):
     model, row = MODELS[system], ROWS[90].copy()
-    other = row.copy()
-    other[COLUMNS.index("obj")] += 1
-    pushes = [[push for _, _, push in model.contributions(each)] for each in (row, other)]
-    scores = [model.score_row(each).malicious for each in (row, other)]
-    odds = [math.log(score / (1 - score)) for score in scores]
-    assert sum(pushes[0]) - sum(pushes[1]) == pytest.approx(odds[0] - odds[1], abs=1e-3)
-    assert pushes[0] == sorted(pushes[0], key=abs, reverse=True)
+    row[COLUMNS.index("images")] = math.nan
+    booster = lightgbm.Booster(model_str=model.parts["malicious"].decode())
+    theirs = booster.predict(model.inputs.of_matrix(row[None]), pred_contrib=True)[0]
+    ours = {name: push for name, _, push in model.contributions(row)}
+    assert ours == pytest.approx(dict(zip(model.inputs.names, theirs[:-1], strict=True)), abs=1e-9)
+    assert list(ours.values()) == sorted(ours.values(), key=abs, reverse=True)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 2, 64, 65, 200]))
+@settings(max_examples=12)
+def test_any_trees_score_as_in_lightgbm_even_on_their_thresholds(seed, leaves):
+    random = np.random.default_rng(seed)
+    inputs = random.integers(-20, 20, (500, 5)) / 2
+    inputs[:, :2][random.random((500, 2)) < 0.2] = np.nan
+    options = {**LIGHTGBM, "num_leaves": max(leaves, 2), "min_data_in_leaf": 1 if leaves > 1 else 400}
+    booster = lightgbm.train(options, lightgbm.Dataset(inputs, random.random(500) < 0.5), 40)
+    trees = Trees(booster_text(booster), 5)
+    inputs = random.choice([*trees.nodes.threshold, *[np.nan, 0, 1e308, -1e308] * 50], (300, 5))
+    assert np.array_equal(trees.score(inputs), booster.predict(inputs))
+
+
+def test_a_data_frame_is_read_by_column_name():
+    model, frame = MODELS["hierarchical"], pd.DataFrame(ROWS, columns=COLUMNS)
+    shuffled = frame[list(PAPER_COLUMNS[::-1])].rename(columns=str.upper).assign(path="a.pdf")
+    assert np.array_equal(model.score(shuffled), model.score(ROWS))
+    assert model.score_row(shuffled.iloc[3]) == model.score_row(ROWS[3])
+    for rows, message in (
+        (frame.drop(columns="obj"), "lack the column 'obj'"),
+        (frame.assign(obj="many"), "'obj' holds something"),
+        (frame.assign(OBJ=1), "2 columns are called 'obj'"),
+        (ROWS[:, :19], "expected rows of 28 columns"),
+    ):
+        with pytest.raises(TableError, match=message):
+            model.score(rows)
 
 
 def test_the_default_model_ignores_fractions_of_a_kilobyte():
@@ -145,7 +175,7 @@ def test_a_damaged_or_missing_file_is_named(folder, part):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=2), "format version 2 is newer"),
+        (lambda manifest: manifest.update(format_version=3), "format version 3 is newer"),
         (lambda manifest: manifest.update(format_version="one"), "model.json is damaged"),
         (lambda manifest: manifest.update(system="other"), "unknown system 'other'"),
         (lambda manifest: manifest["columns"].reverse(), "columns are not those"),

@@ -53,6 +53,7 @@ SAVED_FORMS = {
     "empty rows": "\n".join([HEADER, "", *LINES[:3], "," * 21, "  ", ",,", *LINES[3:], "", ""]),
     "notes": "\n".join([f"note,{HEADER}", *(f'"two\nlines, ""quoted""",{line}' for line in LINES)]),
     "latin-1 names": "\n".join([f"file,{HEADER}", *(f"é.pdf,{line}" for line in LINES)]).encode("latin-1"),
+    "scientific": as_csv([{name: f"{value:.6E}" for name, value in row.items()} for row in ROWS]),
     "label words": as_csv(
         [row | {"class": " Malicious" if row["class"] else "BENIGN", "Evasive": "no"} for row in ROWS]
     ),
@@ -213,6 +214,7 @@ def test_what_is_written_reads_back(read, tmp_path, name):
         (CLEAN.encode("utf-16"), "not UTF-16"),
         (b"PK\x03\x04 cut short", "is damaged"),
         (b"PAR1 cut short", "is damaged"),
+        (f'{HEADER}\n{LINES[0][:-1]}"0\n{LINES[1]}\n', "a quote in row 2 is never closed"),
         (b"%PDF-1.7", "is no table"),
     ],
 )
@@ -225,7 +227,7 @@ def test_any_table_can_be_read_from_a_stream():
     stream = io.BytesIO(b"Labels\nSHA 256;Note\n ab ;x\n")
     stream.name = "upload"
     cells = [
-        texts(block.cells.column(sheet.find("sha256")))
+        texts(block.columns[sheet.find("sha256")])
         for sheet in read_sheets(stream, lambda keys: "sha256" in keys, "a hash")
         for block in sheet.blocks
     ]

@@ -1,5 +1,6 @@
 import json
 
+import lightgbm
 import numpy as np
 import pytest
 from model_helpers import documents, exploits, labelled, padded_exploits, small_model, write_table
@@ -10,8 +11,8 @@ from pdfvet.lab import datasets, learners
 from pdfvet.lab.inert import build, wrap
 from pdfvet.lab.learners import Learner
 from pdfvet.lab.training import evaluate, fit_system
-from pdfvet.models import SYSTEMS, load_model
-from pdfvet.models.trees import Trees, is_sound
+from pdfvet.models import SYSTEMS, load_model, shap
+from pdfvet.models.trees import Trees
 
 TRAIN, TEST = labelled(), labelled(90, seed=1)
 
@@ -35,12 +36,16 @@ def test_a_stored_forest_votes_as_scikit_learn_does():
     inputs = random.integers(0, 9, (600, 4)).astype(float)
     labels = inputs[:, 0] + inputs[:, 1] + random.normal(0, 2, 600) > 8
     inputs[random.random(inputs.shape) < 0.1] = np.nan
-    forest = learners.classifier(Learner.FOREST, 30, 7).fit(inputs[:400], labels[:400])
-    text = learners.fit(Learner.FOREST, inputs[:400], labels[:400], 30, 7)
-    assert is_sound(text, 4)
+    forest = learners.classifier(Learner.FOREST, 30, 20).fit(inputs[:400], labels[:400])
+    text = learners.fit(Learner.FOREST, inputs[:400], labels[:400], 30, 20)
     stored = Trees(text, 4)
     assert stored.score(inputs) == pytest.approx(forest.predict_proba(inputs)[:, 1])
-    assert np.isfinite(stored.contributions(inputs[:5])).all()
+    assert len(stored.nodes.value) > 30 * 64  # so a tree's leaves take several words
+    booster = lightgbm.Booster(model_str=text.decode())
+    assert np.array_equal(stored.score(inputs), booster.predict(inputs))
+    assert shap.contributions(stored.nodes, inputs[0]) == pytest.approx(
+        booster.predict(inputs[:1], pred_contrib=True)[0, :-1]
+    )
 
 
 @pytest.mark.parametrize("learner", Learner)

@@ -24,7 +24,8 @@ class MissingExtraError(PdfvetError):
 
 
 _EXTRA_MODULES = {
-    "train": ("sklearn", "pandas", "matplotlib", "pooch"),
+    "parquet": ("pyarrow",),
+    "train": ("lightgbm", "sklearn", "pandas", "matplotlib", "pooch"),
     "synth": ("ctgan", "pandera"),
     "serve": ("fastapi", "uvicorn", "httptools", "python_multipart", "prometheus_client"),
     "cluster": ("ray", "fsspec"),

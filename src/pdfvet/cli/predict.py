@@ -23,7 +23,7 @@ def command(
         typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads that score.", show_default="all cores"),
     ] = None,
 ) -> None:
-    """Score a table of features, and print CSV with a row for each input row.
+    """Score a table of features, and print CSV with a row for each input row. A `path` column is kept.
 
     A row that cannot be read comes out empty and is named on standard error. The exit code is then 2.
     """
@@ -35,15 +35,18 @@ def command(
 
     loaded = load_model(system, model)
     notes: set[str] = set()
+    header: list[str] = []
     rows = unscored = 0
-    batches = stream_table(table, required=loaded.required_columns)
+    batches = stream_table(table, required=loaded.required_columns, further=loaded.further)
     for index, (batch, answers) in enumerate(predictions(loaded, batches, jobs or min(usable_cores(), _MAX_THREADS))):
         named = [batch.problems[at] for at in sorted(batch.problems)[: max(_MAX_NAMED_ROWS - unscored, 0)]]
         for line in (*(note for note in batch.notes if note not in notes), *named):
             print("pdfvet:", printable(str(line)), file=sys.stderr)
         notes.update(batch.notes)
         rows, unscored = rows + len(batch.rows), unscored + len(batch.problems)
-        write_csv(sys.stdout.buffer, answers, header=not index)
+        header = header or list(answers)  # of a zip's tables, only some may have paths
+        blank = [""] * len(batch.rows)
+        write_csv(sys.stdout.buffer, {name: answers.get(name, blank) for name in header}, header=not index)
     if unscored:
         print(
             f"pdfvet: {unscored:,} of {rows:,} rows could not be scored, and are empty in the output", file=sys.stderr

@@ -80,6 +80,8 @@ class Run:
             raise PdfvetError("--out writes all reports as jsonl or parquet, and cannot resume standard input")
         if self.form is Format.PARQUET and not self.out:
             raise PdfvetError("--format parquet needs --out DIR")
+        if self.form is Format.PARQUET:
+            require_extra("parquet")
         if self.cluster:
             require_extra("cluster")
         for address in filter(is_address, self.paths):

@@ -1,5 +1,7 @@
 """The columns of a row, declared once."""
 
+import re
+
 PAPER_COLUMNS = (
     "pdfsize",
     "pages",
@@ -27,3 +29,8 @@ PAPER_COLUMNS = (
 KEYWORD_COLUMNS = ("AA", "URI", "Launch", "EmbeddedFile", "XFA", "JBIG2Decode", "RichMedia", "Encrypt")
 
 COLUMNS = PAPER_COLUMNS + KEYWORD_COLUMNS
+
+
+def column_key(name: str) -> str:
+    """A column's name without what people vary: letter case, spaces, `_` and `-`."""
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()

@@ -15,20 +15,26 @@ _AS_COUNTED = tuple(name for name in COLUMNS if name not in ESCAPED)
 
 @dataclass(frozen=True)
 class Inputs:
+    """How a row becomes the inputs of trees."""
+
     required: tuple[str, ...]
     # Takes the columns by name and gives the inputs by name. It is written with arithmetic alone, so that it serves
     # one row of floats and whole columns of a matrix alike.
     derive: Callable[[dict[str, Any]], dict[str, Any]]
+    further: tuple[str, ...] = ()  # a user's own columns: they follow COLUMNS in a row, and are used as they are
 
     @property
     def names(self) -> list[str]:
-        return list(self.of_row([0.0] * len(COLUMNS)))
+        """The inputs' names, in order."""
+        return [*self.derive(dict.fromkeys(COLUMNS, 0.0)), *self.further]
 
-    def of_row(self, row: Sequence[float]) -> dict[str, float]:
-        return self.derive(dict(zip(COLUMNS, row, strict=True)))
+    def of_row(self, row: Sequence[float]) -> list[float]:
+        """Return the inputs for one row."""
+        return [*self.derive(dict(zip(COLUMNS, row, strict=False))).values(), *row[len(COLUMNS) :]]
 
     def of_matrix(self, rows: Matrix) -> Matrix:
-        return np.column_stack(list(self.derive(dict(zip(COLUMNS, rows.T, strict=True))).values()))
+        """Return the inputs for each row."""
+        return np.column_stack(self.of_row(list(rows.T)))
 
 
 PAPER_INPUTS = Inputs(PAPER_COLUMNS, lambda row: {name: row[name] for name in PAPER_COLUMNS})

@@ -3,13 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pdfvet.errors import ModelError
+from pdfvet.features import COLUMNS
+from pdfvet.models import shap
+from pdfvet.models.frames import as_matrix
 from pdfvet.models.inputs import HARDENED_INPUTS, PAPER_INPUTS, Inputs
 from pdfvet.models.trees import Matrix, Trees
 from pdfvet.report import ModelInfo, Scores, Thresholds
@@ -42,7 +45,7 @@ def design_of(system: str) -> Design:
 
 @dataclass(eq=False)
 class Model:
-    """A trained system. Rows are in the order of `pdfvet.features.COLUMNS`, with NaN for unknown."""
+    """A trained system. It scores a DataFrame by column name, or rows in the order of `columns`. NaN is unknown."""
 
     system: str
     parts: Mapping[str, bytes] = field(repr=False)  # in LightGBM's text format
@@ -56,10 +59,12 @@ class Model:
     card: str = field(default="", repr=False)
     # The labelled rows that the user trained it on, packed, so that a later `retrain` builds on them.
     own_rows: bytes = field(default=b"", repr=False)
+    # The columns that it uses beside `pdfvet.features.COLUMNS`.
+    further: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        self._inputs = design_of(self.system).inputs
-        trees, width = {}, len(self._inputs.names)
+        self.inputs = replace(design_of(self.system).inputs, further=self.further)
+        trees, width = {}, len(self.inputs.names)
         for part, text in self.parts.items():
             try:
                 trees[part] = Trees(text, width)
@@ -67,26 +72,34 @@ class Model:
                 raise ModelError(f"the {part} model cannot be loaded: {error}") from error
         self._malicious, self._evasive, self._routed = trees[MALICIOUS], trees.get(EVASIVE), trees.get(ROUTED)
         digest = hashlib.sha256(json.dumps(self.thresholds).encode())
+        digest.update("\n".join(self.further).encode())
         for part in sorted(self.parts):
             digest.update(self.parts[part])
         self.info = ModelInfo(self.system, digest.hexdigest()[:12])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Native handles cannot cross to another process: it loads the text again.
+        # The text is far smaller than the tables that are built from it.
         return Model, tuple(getattr(self, entry.name) for entry in fields(self))
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of a row, in order."""
+        return COLUMNS + self.further
+
+    @property
     def required_columns(self) -> tuple[str, ...]:
-        return self._inputs.required
+        """The columns that a row of a table must have a value for."""
+        return self.inputs.required
 
     def score_row(self, row: Sequence[float]) -> Scores:
-        inputs = tuple(self._inputs.of_row(row).values())
+        """Return the scores of one row."""
+        inputs = self._row_inputs(row)
         evasive = self._evasive.score_row(inputs) if self._evasive else None
         return Scores(self._route(evasive).score_row(inputs), evasive)
 
-    def score(self, rows: Matrix) -> tuple[Matrix, Matrix | None]:
+    def score(self, rows: Any) -> tuple[Matrix, Matrix | None]:
         """Return the malicious scores, and the evasive ones where the system has an evasion model."""
-        inputs = self._inputs.of_matrix(rows)
+        inputs = self._matrix_inputs(rows)
         evasive = self._evasive.score(inputs) if self._evasive else None
         if self._routed is None or evasive is None or self.thresholds.evasive is None:
             return self._malicious.score(inputs), evasive
@@ -95,22 +108,33 @@ class Model:
         malicious[~routed] = self._malicious.score(inputs[~routed])
         return malicious, evasive
 
-    def score_malicious(self, rows: Matrix) -> Matrix:
+    def score_malicious(self, rows: Any) -> Matrix:
         """Return the malicious scores alone, which spares most systems half the work."""
-        return self.score(rows)[0] if self._routed else self._malicious.score(self._inputs.of_matrix(rows))
+        return self.score(rows)[0] if self._routed else self._malicious.score(self._matrix_inputs(rows))
 
-    def flags(self, rows: Matrix) -> NDArray[np.bool_]:
+    def flags(self, rows: Any) -> NDArray[np.bool_]:
         """Mark the rows that it calls malicious."""
         return self.score_malicious(rows) >= self.thresholds.malicious
 
     def contributions(self, row: Sequence[float]) -> list[tuple[str, float, float]]:
         """Return each input, its value and its push toward malicious (a SHAP value), strongest first."""
-        inputs = self._inputs.of_row(row)
-        pushes = self._route(self.score_row(row).evasive).contributions(np.array([list(inputs.values())]))[0]
-        drivers = [
-            (name, float(value), float(push)) for (name, value), push in zip(inputs.items(), pushes, strict=True)
-        ]
+        inputs = np.array(self._row_inputs(row), float)
+        pushes = shap.contributions(self._route(self.score_row(row).evasive).nodes, inputs)
+        drivers = zip(self.inputs.names, inputs.tolist(), pushes.tolist(), strict=True)
         return sorted(drivers, key=lambda driver: -abs(driver[2]))
+
+    def _row_inputs(self, row: Any) -> list[float]:
+        if hasattr(row, "keys"):
+            row = self._matrix({name: [value] for name, value in row.items()})[0]
+        elif len(row) != len(self.columns):
+            row = self._matrix([row])[0]
+        return self.inputs.of_row(row)
+
+    def _matrix_inputs(self, rows: Any) -> Matrix:
+        return self.inputs.of_matrix(self._matrix(rows))
+
+    def _matrix(self, rows: Any) -> Matrix:
+        return as_matrix(rows, self.columns, self.required_columns + self.further)
 
     def _route(self, evasive: float | None) -> Trees:
         if self._routed and evasive is not None and self.thresholds.evasive is not None:

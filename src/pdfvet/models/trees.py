@@ -1,136 +1,139 @@
-"""Tree ensembles, scored by LightGBM's own shared library.
+"""Score tree ensembles with NumPy, exactly as LightGBM does. LightGBM itself would add SciPy to every install.
 
-The `lightgbm` package imports SciPy, pandas and scikit-learn, which takes longer than scanning a thousand files.
-Its public C API needs none of them.
+Walking trees is slow in NumPy, so they become a table, much as in QuickScorer (Lucchese et al., SIGIR 2015). Each leaf
+has a bit. The thresholds cut each input's range into bins, and a bin's row in the table holds the leaves that a value
+in that bin can reach. ANDing one row for each input leaves one bit in each tree.
 """
 
-import ctypes
-import re
-import struct
-import threading
-import weakref
+import math
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_double, c_int, c_int64, c_void_p
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pdfvet.errors import ModelError
+from pdfvet.models.nodes import Indices, Matrix, Nodes
 
-Matrix = NDArray[np.float64]
+__all__ = ["Matrix", "Trees"]
 
-# Constants of LightGBM's c_api.h.
-_FLOAT64 = 1
-_NORMAL, _CONTRIBUTIONS = 0, 3
-_ALL_TREES = (0, -1)
-# A process that has started OpenMP threads hangs in its forked children.
-_ONE_THREAD = b"num_threads=1 verbosity=-1"
+Words = NDArray[np.uint64]
 
-_Outputs = c_double * 1
-_loading = threading.Lock()
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    package = find_spec("lightgbm")
-    folders = package.submodule_search_locations if package else None
-    paths = [path for folder in folders or () for path in Path(folder).glob("[lb]i[bn]/lib_lightgbm.*")]
-    paths = [path for path in paths if path.suffix in (".so", ".dylib", ".dll")]
-    if not paths:
-        raise ModelError("LightGBM's shared library is missing. Install it with: pip install lightgbm")
-    try:
-        library = ctypes.CDLL(str(paths[0]))
-    except OSError as error:
-        raise ModelError(
-            f"LightGBM cannot be loaded ({error}). It needs OpenMP: apt install libgomp1, or brew install libomp"
-        ) from error
-    library.LGBM_GetLastError.restype = c_char_p
-    return library
-
-
-def _check(status: int) -> None:
-    if status:
-        raise ModelError(f"LightGBM: {_library().LGBM_GetLastError().decode(errors='replace').strip()}")
-
-
-def is_sound(text: bytes, width: int) -> bool:
-    """Check that no split would send LightGBM, which trusts its input, outside its arrays or round in circles."""
-
-    def field(name: bytes) -> NDArray[np.int64]:
-        return np.fromstring(b" ".join(re.findall(rb"\n%s=(.*)" % name, text)), np.int64, sep=" ")
-
-    try:
-        leaves, features = field(b"num_leaves"), field(b"split_feature")
-        exotic = (field(b"decision_type") % 2).any() or field(b"(?:num_cat|is_linear)").any()
-        children = np.array([field(b"left_child"), field(b"right_child")])
-    except ValueError:
-        return False
-    if not text.endswith(b"\nend of trees\n") or (leaves < 1).any() or exotic:
-        return False
-    if not (leaves - 1).sum() == len(features) == children.shape[1]:
-        return False
-    size = leaves.repeat(leaves - 1)
-    place = np.arange(len(size)) - (np.cumsum(leaves - 1) - (leaves - 1)).repeat(leaves - 1)
-    leads_on = np.where(children < 0, children >= -size, (place < children) & (children < size - 1))
-    return bool(leads_on.all() and ((features >= 0) & (features < width)).all())
+_BITS = 64
+_BLOCK_WORDS = 32  # each block of words has rows only for its own thresholds, which keeps a large forest's table small
+_LOW_BITS = np.array([(1 << count) - 1 for count in range(_BITS + 1)], np.uint64)
+_LARGEST = 1e301  # the bin that ends here holds all above an input's thresholds; the one after it is for unknown
+_CACHED_WORDS = 1 << 17
+_ROWS_AT_ONCE = 256
+_MAX_LOOKUPS = 1 << 28
 
 
 class Trees:
     """One ensemble with one output, from LightGBM's text format. Threads and forked processes may share it."""
 
     def __init__(self, text: bytes, width: int) -> None:
-        library = _library()
-        # Given the sizes, LightGBM parses in a parallel region, where an error aborts the process.
-        text = re.sub(rb"\ntree_sizes=.*", b"", text)
-        self._booster, self._single_row = c_void_p(), c_void_p()
-        threads, found, outputs = c_int(), c_int(), c_int()
-        with _loading:
-            library.LGBM_GetMaxThreads(byref(threads))
-            library.LGBM_SetMaxThreads(1)
-            status = library.LGBM_BoosterLoadModelFromString(text, byref(c_int()), byref(self._booster))
-            library.LGBM_SetMaxThreads(threads)
-        _check(status)
-        weakref.finalize(self, library.LGBM_BoosterFree, self._booster).atexit = False
-        _check(library.LGBM_BoosterGetNumFeature(self._booster, byref(found)))
-        _check(library.LGBM_BoosterGetNumClasses(self._booster, byref(outputs)))
-        if (found.value, outputs.value) != (width, 1):
-            raise ModelError(f"it has {found.value} inputs and {outputs.value} outputs, not {width} and 1")
-        _check(
-            library.LGBM_BoosterPredictForMatSingleRowFastInit(
-                self._booster, _NORMAL, *_ALL_TREES, _FLOAT64, width, _ONE_THREAD, byref(self._single_row)
-            )
+        self.nodes = nodes = Nodes.parse(text, width)
+        # Complex numbers sort by real part first, so one search finds the bins of all inputs.
+        self._inputs = np.arange(width, dtype=float)
+        cuts = _pairs(nodes.feature, np.clip(nodes.threshold, -_LARGEST, _LARGEST))
+        unknown = _pairs(self._inputs, np.full(width, np.inf))
+        self._bin_ends, bins = np.unique(
+            np.concatenate([unknown, self._inputs + _LARGEST * 1j, cuts]), return_inverse=True
         )
-        weakref.finalize(self, library.LGBM_FastConfigFree, self._single_row).atexit = False
-        self._pack = struct.Struct(f"{width}d").pack
-        # Holding the GIL makes the call atomic, so no fork can happen while LightGBM holds its own lock.
-        prototype = ctypes.PYFUNCTYPE(c_int, c_void_p, c_char_p, c_void_p, c_void_p)
-        self._predict_row = prototype(("LGBM_BoosterPredictForMatSingleRowFast", library))
-        self._written = byref(c_int64())
+        unknown_bins, split_bins = bins[:width], bins[2 * width :]
+
+        first, count = _leaf_ranges(nodes)
+        leaf_bits = first[len(nodes.feature) :]
+        blocks = leaf_bits.max() // (_BITS * _BLOCK_WORDS) + 1
+        if blocks * len(self._bin_ends) > _MAX_LOOKUPS:
+            raise ModelError(f"its {len(leaf_bits):,} leaves are too many to score")
+        self._values = np.zeros((blocks * _BLOCK_WORDS, _BITS + 1))  # the last is for a word with no bit left
+        self._values[np.divmod(leaf_bits, _BITS)] = nodes.value
+        self._word_starts = np.arange(len(self._values)) * (_BITS + 1)
+        leaves = np.zeros(len(self._values), np.uint64)
+        np.add.at(leaves, leaf_bits // _BITS, _LOW_BITS[leaf_bits % _BITS] + 1)
+
+        branch, word, bits = _in_words(first[nodes.children].ravel(), count[nodes.children].ravel())
+        side, split = np.divmod(branch, max(len(nodes.feature), 1))
+        shut_if_unknown = nodes.unknown_left[split] == side
+        tables, self._row_of_bin, used = [], np.empty((len(self._bin_ends), blocks), np.int32), 0
+        for block, words in enumerate(leaves.reshape(blocks, -1)):
+            ours = np.flatnonzero(word // _BLOCK_WORDS == block)
+            kept = np.zeros(len(self._bin_ends), bool)
+            kept[split_bins[split[ours]]] = kept[unknown_bins] = kept[unknown_bins - 1] = True
+            row_of_bin = np.cumsum(kept) - kept
+            rows, unknown_rows = row_of_bin[split_bins[split[ours]]], row_of_bin[unknown_bins]
+            shut = _shut_leaves(rows, unknown_rows, side[ours], word[ours] % _BLOCK_WORDS, bits[ours])
+            ours = ours[shut_if_unknown[ours]]
+            np.bitwise_or.at(shut, (unknown_rows[nodes.feature[split[ours]]], word[ours] % _BLOCK_WORDS), bits[ours])
+            tables.append(words & ~shut)
+            self._row_of_bin[:, block], used = used + row_of_bin, used + len(shut)
+        self._table = np.concatenate(tables)
+        self._rows_in_cache = max(_CACHED_WORDS // (width * len(self._values)), 1)
 
     def score_row(self, inputs: Sequence[float]) -> float:
-        out = _Outputs()
-        _check(self._predict_row(self._single_row, self._pack(*inputs), self._written, out))
-        return float(out[0])
+        """Return the score of one row of inputs."""
+        return self._link(float(self._sum(self._reach(self._table_rows(np.array(inputs, float))))))
 
     def score(self, inputs: Matrix) -> Matrix:
-        return self._predict(inputs, _NORMAL, 1)[:, 0]
+        """Return the score of each row of inputs."""
+        sums = np.empty(len(inputs))
+        for start in range(0, len(inputs), _ROWS_AT_ONCE):
+            rows, step = self._table_rows(inputs[start : start + _ROWS_AT_ONCE]), self._rows_in_cache
+            reached = np.concatenate([self._reach(rows[at : at + step]) for at in range(0, len(rows), step)])
+            sums[start : start + _ROWS_AT_ONCE] = self._sum(reached)
+        return np.fromiter(map(self._link, sums.tolist()), float, len(sums))
 
-    def contributions(self, inputs: Matrix) -> Matrix:
-        """Return each input's SHAP value, row by row."""
-        return self._predict(inputs, _CONTRIBUTIONS, inputs.shape[1] + 1)[:, :-1]
+    def _table_rows(self, inputs: Matrix) -> NDArray[np.int32]:
+        known_or_infinite = np.fmin(np.minimum(inputs, _LARGEST), np.inf)
+        return self._row_of_bin.take(self._bin_ends.searchsorted(_pairs(self._inputs, known_or_infinite)), axis=0)
 
-    def _predict(self, inputs: Matrix, kind: int, outputs: int) -> Matrix:
-        inputs = np.ascontiguousarray(inputs, np.float64)
-        out = np.empty((len(inputs), outputs))
-        if len(inputs):
-            source, target, row_major = c_void_p(inputs.ctypes.data), c_void_p(out.ctypes.data), 1
-            _check(
-                _library().LGBM_BoosterPredictForMat(
-                    self._booster, source, _FLOAT64, *inputs.shape, row_major, kind, *_ALL_TREES, _ONE_THREAD,
-                    byref(c_int64()), target,
-                )
-            )  # fmt: skip
-        return out
+    def _reach(self, rows: NDArray[np.int32]) -> Words:
+        reached: Words = np.bitwise_and.reduce(self._table.take(rows, axis=0), axis=-3)
+        return reached.reshape(*rows.shape[:-2], -1)
+
+    def _sum(self, reached: Words) -> Matrix:
+        values = self._values.take(self._word_starts + np.bitwise_count(reached - 1))
+        return np.add.accumulate(values, axis=-1)[..., -1]  # in order, so that it rounds as LightGBM's sum does
+
+    def _link(self, total: float) -> float:
+        return 1 / (1 + math.exp(min(-total, 700))) if self.nodes.logistic else total
+
+
+def _pairs(first: Matrix | Indices, second: Matrix) -> NDArray[np.complex128]:
+    pairs = np.empty(second.shape, complex)
+    pairs.real, pairs.imag = first, second
+    return pairs
+
+
+def _leaf_ranges(nodes: Nodes) -> tuple[Indices, Indices]:
+    """Give leaves bits from left to right, each tree from a new word. Return each node's first bit, and how many."""
+    (left, right), levels = nodes.children, nodes.levels()
+    count = np.ones(len(nodes.training_rows), np.int64)
+    for level in reversed(levels):
+        count[level] = count[left[level]] + count[right[level]]
+    first, words = np.zeros_like(count), -(-count[nodes.roots] // _BITS)
+    first[nodes.roots] = (np.cumsum(words) - words) * _BITS
+    for level in levels:
+        first[left[level]], first[right[level]] = first[level], first[level] + count[left[level]]
+    return first, count
+
+
+def _in_words(first: Indices, count: Indices) -> tuple[Indices, Indices, Words]:
+    """Cut ranges of bits at the ends of words. Return each piece's range, word and bits."""
+    pieces = (first + count - 1) // _BITS - first // _BITS + 1
+    which = np.arange(len(first)).repeat(pieces)
+    word = np.arange(len(which)) + (first // _BITS - (np.cumsum(pieces) - pieces))[which]
+    start = first[which] - word * _BITS
+    return which, word, _LOW_BITS[np.minimum(start + count[which], _BITS)] ^ _LOW_BITS[np.maximum(start, 0)]
+
+
+def _shut_leaves(rows: Indices, unknown_rows: Indices, side: Indices, word: Indices, bits: Words) -> Words:
+    """A left branch is shut to its input's bins above the threshold's row, and a right one to the others."""
+    shut = np.zeros((2, unknown_rows[-1] + 1, _BLOCK_WORDS), np.uint64)
+    np.bitwise_or.at(shut.ravel(), np.ravel_multi_index((side, rows + 1 - side, word), shut.shape), bits)
+    shut[:, unknown_rows] = 0
+    for before, end in pairwise([-1, *unknown_rows.tolist()]):
+        for part in shut[0, before + 1 : end], shut[1, before + 1 : end][::-1]:
+            np.bitwise_or.accumulate(part, out=part)
+    return np.asarray(shut[0] | shut[1])

@@ -48,7 +48,7 @@ def labels_in_upload(data: bytes, name: str) -> list[tuple[str, Label]]:
 def _labels_in(sheet: Sheet, block: Block) -> Iterator[tuple[str, Label]]:
     def column(*names: str) -> list[str]:
         position = sheet.find(*names)
-        return [""] * len(block.cells) if position is None else cells.texts(block.cells.column(position))
+        return [""] * len(block) if position is None else cells.texts(block.columns[position])
 
     rows = zip(column(*_HASH_COLUMNS), column(*LABEL_COLUMNS["malicious"]), column("evasive"), strict=True)
     for index, (digest, malicious_text, evasive_text) in enumerate(rows):

@@ -2,25 +2,25 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
+Column = Sequence[str] | Values  # only Parquet gives numbers
 Faults = dict[int, str]  # index to cause
 
 _UNKNOWN = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "<na>"})
-_YES = frozenset({"1", "1.0", "1,0", "true", "t", "yes", "y"})
-_NO = frozenset({"0", "0.0", "0,0", "false", "f", "no", "n"})
+_YES = frozenset({"true", "t", "yes", "y"})
+_NO = frozenset({"false", "f", "no", "n"})
 _LABEL_WORDS = {
     "malicious": ({"malicious", "malware", "mal"}, {"benign", "clean", "ben"}),
     "evasive": ({"evasive"}, {"non-evasive", "non_evasive", "non evasive", "nonevasive", "not evasive"}),
 }
 _PLAIN = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_DIGITS, _DIGITS_AND_POINTS = re.compile("[0-9]+"), re.compile("[0-9.]+")
 _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}([,' \xa0\u202f\u2019]\d{3})+(\.\d+)?"),
     ",": re.compile(r"[1-9]\d{0,2}([.' \xa0\u202f\u2019]\d{3})+(,\d+)?"),
@@ -39,7 +39,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def parse_number(text: str, decimal: str | None = ".", *, whole: bool = True) -> float:
+def parse_number(text: str, decimal: str | None = ".", *, whole: bool = True, signed: bool = False) -> float:
     """A size or count; NaN for an empty cell. Raises ValueError with the cause.
 
     Where the `decimal` mark is unknown, `1.234` is taken as it stands only in a column that is not `whole`.
@@ -53,7 +53,7 @@ def parse_number(text: str, decimal: str | None = ".", *, whole: bool = True) ->
     text = text.replace(",", ".")
     if not _PLAIN.fullmatch(text.removeprefix("-")) or math.isinf(float(text)):
         raise ValueError("is not a number")
-    if float(text) < 0:
+    if float(text) < 0 and not signed:
         raise ValueError("is negative")
     return float(text)
 
@@ -66,47 +66,57 @@ def parse_label(text: str, kind: str) -> float:
         return math.nan
     if word in _YES | yes | _NO | no:
         return float(word in _YES | yes)
+    with suppress(ValueError):
+        if (number := parse_number(text)) in (0, 1):
+            return number
     raise ValueError(f"is no {kind} label: write 1 or 0")
 
 
-def texts(column: pa.Array) -> list[str]:
+def parse_further(text: str, decimal: str | None) -> float:
+    """A cell of a user's own column: any number, or yes or no."""
+    if (word := text.casefold()) in _YES | _NO:
+        return float(word in _YES)
+    return parse_number(text, decimal, whole=False, signed=True)
+
+
+def texts(column: Column) -> list[str]:
     """The cells as trimmed text."""
-    return [
-        (cell.decode(errors="replace") if isinstance(cell, bytes) else "" if cell is None else str(cell)).strip()
-        for cell in column.to_pylist()
-    ]
+    if isinstance(column, np.ndarray):
+        distinct, which = np.unique(column, return_inverse=True)
+        return list(np.array([_number_text(number) for number in distinct.tolist()], object)[which])
+    return [cell.strip() for cell in column]
 
 
-def parse_cells(column: pa.Array, parse: Callable[[str], float]) -> tuple[Values, Faults]:
+def _number_text(number: float) -> str:
+    """The shortest text that reads back as this number; empty for NaN."""
+    return "" if math.isnan(number) else repr(number).removesuffix(".0")
+
+
+def parse_cells(column: Column, parse: Callable[[str], float]) -> tuple[Values, Faults]:
     """Apply `parse` once to each distinct cell. A cell that it refuses is NaN, and listed with the cause."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_null(column.type) or pa.types.is_nested(column.type):
-        column = pa.array(texts(column), pa.string())
-    encoded = column.dictionary_encode(null_encoding="encode")
-    values = np.full(len(encoded.dictionary), np.nan)
-    causes = {}
-    for code, text in enumerate(texts(encoded.dictionary)):
+    cells = texts(column) if isinstance(column, np.ndarray) else column
+    parsed, causes = dict.fromkeys(cells, math.nan), {}
+    for cell in parsed:
         try:
-            values[code] = parse(text)
+            parsed[cell] = parse(cell.strip())
         except ValueError as error:
-            causes[code] = f"'{text[:40]}' {error}"
-    codes = encoded.indices.to_numpy()
-    faulty = np.flatnonzero(np.isin(codes, list(causes)))
-    return values[codes], {int(index): causes[codes[index]] for index in faulty}
+            causes[cell] = f"'{cell.strip()[:40]}' {error}"
+    faults = {index: causes[cell] for index, cell in enumerate(cells) if cell in causes} if causes else {}
+    return np.fromiter(map(parsed.__getitem__, cells), float, len(cells)), faults
 
 
-def numbers(column: pa.Array, decimal: str | None = ".", *, whole: bool = True) -> tuple[Values, Faults]:
+def numbers(column: Column, decimal: str | None = ".", *, whole: bool = True) -> tuple[Values, Faults]:
     """A column of sizes or counts, NaN where empty."""
-    points_unclear = decimal is None and whole and pc.any(pc.match_substring(column, ".")).as_py()
-    if decimal != "," and not points_unclear:
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            values: Values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    points_are_decimal = decimal == "." or (decimal is None and not whole)
+    plain = _DIGITS_AND_POINTS if points_are_decimal else _DIGITS
+    if isinstance(column, np.ndarray) or plain.fullmatch("".join(column)):
+        with suppress(ValueError):
+            values = np.asarray(column, float)
             if not ((values < 0) | np.isinf(values)).any():
                 return values, {}
     return parse_cells(column, lambda text: parse_number(text, decimal, whole=whole))
 
 
-def labels(column: pa.Array, kind: str) -> tuple[Values, Faults]:
+def labels(column: Column, kind: str) -> tuple[Values, Faults]:
     """A column of `malicious` or `evasive` labels: 1, 0, or NaN where empty."""
     return parse_cells(column, lambda text: parse_label(text, kind))

@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pdfvet.features.columns import COLUMNS, KEYWORD_COLUMNS
+from pdfvet.features.columns import COLUMNS, KEYWORD_COLUMNS, column_key
 from pdfvet.tables.cells import parse_number
-from pdfvet.tables.sheets import column_key
 
 LABEL_COLUMNS = {"malicious": ("class", "label", "malicious"), "evasive": ("evasive",)}
 
@@ -21,6 +20,7 @@ class Layout:
     name: str
     sources: Mapping[str, tuple[str, ...]]  # our column is the sum of these columns of theirs
     other_columns: tuple[str, ...] = ()  # unused, but they tell similar layouts apart
+    unused: str = ""  # a pattern for the keys of its remaining columns, which are not a user's own
     units_per_kb: int = 1
     pdfid_cells: bool = False
     uncounted: tuple[str, ...] = ()  # unknown; taken as 0, with a note, for a model that needs them
@@ -28,6 +28,10 @@ class Layout:
     def matches(self, keys: set[str]) -> int:
         names = {name for source in self.sources.values() for name in source}.union(self.other_columns)
         return len(keys.intersection(map(column_key, names)))
+
+    def has(self, key: str) -> bool:
+        """Whether a column is one that the layout is published with."""
+        return bool(self.matches({key}) or re.fullmatch(self.unused, key))
 
 
 def _same(*columns: str) -> dict[str, tuple[str, ...]]:
@@ -47,6 +51,8 @@ PDFRATE = Layout(
         "OpenAction": ("count_action",),
         "OBS_OpenAction": ("count_action_obs",),
     },
+    unused="version|(author|box|company|count|createdate|creator|delta|image|keywords|len|moddate|pdfid|pos|producer"
+    "|ratio|subject|title).+",
     units_per_kb=1000,
 )
 EVASIVE_PDFMAL = Layout(
@@ -60,6 +66,7 @@ EVASIVE_PDFMAL = Layout(
         "OBS_OpenAction": ("OpenAction", "AA"),
     },
     other_columns=("pages", "metadata size", "xref length", "isEncrypted", "embedded files", "text", "header"),
+    unused="colors",
     pdfid_cells=True,
 )
 RIT_PDFMAL = Layout(
@@ -71,6 +78,7 @@ RIT_PDFMAL = Layout(
         "OpenAction": ("OpenAction", "AA"),
     },
     other_columns=("pages", "metadata size", "xref length", "isEncrypted", "embedded files", "pdf_ver", "Acroform"),
+    unused="containstext|colors|(base)?encoding|procset|registry|resources|www|server|root|bitspercomponent",
     uncounted=(*_ESCAPED, "Acroform"),  # its Acroform column is 0 for every file, forms included
 )
 SUSJECT = Layout(
@@ -81,6 +89,7 @@ SUSJECT = Layout(
         "pages": ("/Page",),
         "OpenAction": ("/OpenAction", "/AA"),
     },
+    unused="source|ispdf|error|/colors.*|has(mz|pk)|(obj|stream|xref)diff",
     units_per_kb=1000,
 )
 LAYOUTS = (PAPER, PDFRATE, EVASIVE_PDFMAL, RIT_PDFMAL, SUSJECT)

@@ -1,6 +1,5 @@
 """Files to named columns of cells: CSV, zipped CSV and Parquet, as people save them. Knows no layout."""
 
-import codecs
 import csv
 import io
 import lzma
@@ -10,33 +9,31 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 from numpy.typing import NDArray
 
-from pdfvet.errors import TableError
-from pdfvet.tables.cells import decimal_mark
+from pdfvet.errors import TableError, require_extra
+from pdfvet.features.columns import column_key
+from pdfvet.tables.cells import Column, decimal_mark
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 18
 _MAX_TITLE_ROWS = 200
-_BLOCK_BYTES = 1 << 20  # also the longest row that is sure to be read
-_PARQUET_ROWS = 1 << 14
+_MAX_CELL_CHARACTERS = 1 << 20
+_BLOCK_ROWS = 1 << 12
+_END = "\0end\0"  # read after the last line: a quote that is never closed swallows it
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 _RIT_PASSWORD = b"pdfmal"  # published with RIT-PDFMal-2026
-_NAME_NOISE = re.compile(r"[\s_\-\ufeff]+")
-_TOTALS = r"(?i)^\s*(grand |sub)?(totals?|sum):?\s*$"
+_TOTALS = re.compile(r"\s*(grand |sub)?(totals?|sum):?\s*", re.IGNORECASE)
 _DAMAGE = (
-    pa.ArrowException,
+    csv.Error,
     zipfile.BadZipFile,
     zlib.error,
     lzma.LZMAError,
@@ -49,18 +46,16 @@ _DAMAGE = (
 HeaderTest = Callable[[set[str]], bool]
 
 
-def column_key(name: str) -> str:
-    """A column's name without what people vary: letter case, spaces, `_` and `-`."""
-    return _NAME_NOISE.sub("", name).casefold()
-
-
 @dataclass(frozen=True)
 class Block:
     """Consecutive rows of a sheet, less the empty ones."""
 
-    cells: pa.RecordBatch
+    columns: Sequence[Column]
     numbers: NDArray[np.int64]  # as a spreadsheet would number the rows
     ragged: dict[int, str]  # index to cause, for rows that hold no record: totals, or the wrong number of cells
+
+    def __len__(self) -> int:
+        return len(self.numbers)
 
 
 @dataclass(frozen=True)
@@ -136,11 +131,12 @@ def _seekable(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _naming_damage(name: str) -> Iterator[None]:
+def _naming_damage(name: str, *further: type[Exception]) -> Iterator[None]:
+    damage = _DAMAGE + further
     try:
         yield
-    except _DAMAGE as error:
-        cause = "a row is over 1 MB long, or a quote is never closed" if "straddl" in str(error) else error
+    except damage as error:
+        cause = "a cell is over 1 MB long, or a quote is never closed" if "field limit" in str(error) else error
         raise TableError(f"{name} is damaged: {cause}") from None
 
 
@@ -179,9 +175,7 @@ def _sheet(stream: IO[bytes], name: str, is_header: HeaderTest, expected: str) -
                 header = _split(line, separator)
                 if is_header(set(map(column_key, header))):
                     stream.seek(end)
-                    blocks = _csv_blocks(
-                        stream if head[end:] else io.BytesIO(b"\n"), name, separator, len(header), number
-                    )
+                    blocks = _csv_blocks(stream, name, separator, len(header), number)
                     sample = (cell for row in head[end:].splitlines()[:300] for cell in _split(row, separator))
                     return Sheet(name, header, blocks, decimal_mark(sample))
     raise TableError(f"{name}: found no header row with {expected}")
@@ -193,68 +187,61 @@ def _split(line: bytes, separator: str) -> list[str]:
 
 
 def _parquet_sheet(stream: IO[bytes], name: str) -> Sheet:
+    require_extra("parquet")
+    import pyarrow as pa
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(stream, buffer_size=_BLOCK_BYTES, pre_buffer=False)
+    def column(cells: pa.Array) -> Column:
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            return np.asarray(cells.to_numpy(zero_copy_only=False), float)
+        return [
+            cell.decode(errors="replace") if isinstance(cell, bytes) else "" if cell is None else str(cell)
+            for cell in cells.to_pylist()
+        ]
 
     def blocks() -> Iterator[Block]:
         first = 1
-        with _naming_damage(name):
-            for cells in file.iter_batches(_PARQUET_ROWS, use_threads=False):
-                yield Block(cells, np.arange(first, first + len(cells)), {})
+        with _naming_damage(name, pa.ArrowException):
+            for cells in file.iter_batches(_BLOCK_ROWS, use_threads=False):
+                yield Block(list(map(column, cells.columns)), np.arange(first, first + len(cells)), {})
                 first += len(cells)
         if first == 1:
-            yield Block(pa.RecordBatch.from_pylist([], file.schema_arrow), np.arange(0), {})
+            yield Block([()] * len(header), np.arange(0), {})
 
-    return Sheet(name, file.schema_arrow.names, blocks())
+    with _naming_damage(name, pa.ArrowException):
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+        header = file.schema_arrow.names
+    return Sheet(name, header, blocks())
 
 
 def _csv_blocks(stream: IO[bytes], name: str, separator: str, width: int, header_row: int) -> Iterator[Block]:
-    schema = pa.schema([(str(position), pa.string()) for position in range(width)])
-    misfits: deque[tuple[int, str | None]] = deque()  # row number and cause; None for an empty row
-
-    def note_misfit(row: pyarrow.csv.InvalidRow) -> str:
-        cause = f"has {row.actual_columns} cells where the header has {width}"
-        misfits.append((header_row + row.number, cause if row.text.strip(f'{separator} \t"\x1a') else None))
-        return "skip"
-
-    def batches() -> Iterable[pa.RecordBatch]:
-        yield from pyarrow.csv.open_csv(
-            codecs.EncodedFile(stream, "utf-8", errors="replace"),
-            pyarrow.csv.ReadOptions(column_names=schema.names, block_size=_BLOCK_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note_misfit
-            ),
-            pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
-        )
-        yield pa.RecordBatch.from_pylist([], schema)  # collects misfits at the very end
-
-    first = header_row + 1
-    with _naming_damage(name):
-        for cells in batches():
-            # The parser skips rows of the wrong length, and may be ahead of us. Put ours back in their places.
-            causes: dict[int, str | None] = {}
-            while misfits and misfits[0][0] <= first + len(cells) + len(causes):
-                number, cause = misfits.popleft()
-                causes[number - first] = cause
-            if causes:
-                gaps = np.zeros(len(cells) + len(causes), bool)
-                gaps[list(causes)] = True
-                cells = cells.take(pa.array(np.cumsum(~gaps) - 1, mask=gaps))
-            ragged = {index: cause for index, cause in causes.items() if cause}
-            for index in pc.indices_nonzero(pc.match_substring_regex(cells.column(0), _TOTALS)).to_pylist():
-                ragged[index] = "is a row of totals: remove it"
-            yield _without_empty_rows(Block(cells, np.arange(first, first + len(cells)), ragged))
-            first += len(cells)
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    text = io.TextIOWrapper(stream, "utf-8", "replace", newline="")
+    records, first = csv.reader(chain(text, [_END]), delimiter=separator), header_row + 1
+    try:
+        with _naming_damage(name):
+            while rows := list(islice(records, _BLOCK_ROWS)):
+                if rows[-1] == [_END]:
+                    rows.pop()
+                elif rows[-1] and rows[-1][-1].endswith(_END):
+                    raise csv.Error(f"a quote in row {first + len(rows) - 1} is never closed")
+                yield _csv_block(rows, width, first)
+                first += len(rows)
+    finally:
+        if not text.closed:
+            text.detach()  # the stream is the caller's to close
 
 
-def _without_empty_rows(block: Block) -> Block:
-    empty = np.ones(len(block.cells), bool)
-    empty[list(block.ragged)] = False
-    for column in block.cells.columns:
-        empty &= pc.match_substring_regex(column, r"^\s*$").fill_null(True).to_numpy(zero_copy_only=False)
-        if not empty.any():
-            return block
-    new_index = np.cumsum(~empty) - 1
-    ragged = {int(new_index[index]): cause for index, cause in block.ragged.items()}
-    return Block(block.cells.filter(~empty), block.numbers[~empty], ragged)
+def _csv_block(rows: list[list[str]], width: int, first: int) -> Block:
+    kept: list[list[str]] = []
+    numbers, ragged = [], {}
+    for number, row in enumerate(rows, first):
+        if not any(cell.strip(" \t\r\n\x1a") for cell in row):
+            continue
+        if len(row) != width:
+            ragged[len(kept)] = f"has {len(row)} cells where the header has {width}"
+        elif _TOTALS.fullmatch(row[0]):
+            ragged[len(kept)] = "is a row of totals: remove it"
+        kept.append(row if len(row) == width else [""] * width)
+        numbers.append(number)
+    return Block(list(zip(*kept, strict=True)) or [()] * width, np.array(numbers, np.int64), ragged)

@@ -1,32 +1,36 @@
 """Write numbers as CSV or Parquet, a batch at a time."""
 
+import csv
+import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+from numpy.typing import NDArray
 
 from pdfvet.atomic import replacing
+from pdfvet.errors import require_extra
 from pdfvet.features.columns import COLUMNS
+from pdfvet.tables.cells import Column, texts
 from pdfvet.tables.reader import Table
 
 
-def write_csv(stream: BinaryIO, batch: pa.RecordBatch, *, header: bool) -> None:
+def write_csv(stream: BinaryIO, columns: Mapping[str, Column], *, header: bool) -> None:
+    """Write columns of text or numbers. NaN becomes an empty cell."""
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     if header:
-        stream.write(",".join(batch.schema.names).encode() + b"\n")
-    text = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
-    stream.write(text.getvalue())
+        writer.writerow(columns)
+    writer.writerows(zip(*map(texts, columns.values()), strict=True))
+    stream.write(text.getvalue().encode())
 
 
 def write_tables(path: Path | None, parts: Iterable[Table], columns: Sequence[str]) -> None:
     """Write the parts as one table in the paper's layout: Parquet if `path` ends so, else CSV; None is stdout."""
-    batches = (_record_batch(part, columns) for part in parts)
+    batches = (_columns(part, columns) for part in parts)
     with replacing(path) if path else nullcontext(sys.stdout.buffer) as stream:
         if path and path.suffix.lower() == ".parquet":
             _write_parquet(stream, batches)
@@ -35,9 +39,12 @@ def write_tables(path: Path | None, parts: Iterable[Table], columns: Sequence[st
                 write_csv(stream, batch, header=not index)
 
 
-def _write_parquet(stream: BinaryIO, batches: Iterator[pa.RecordBatch]) -> None:
+def _write_parquet(stream: BinaryIO, parts: Iterator[dict[str, NDArray[Any]]]) -> None:
+    require_extra("parquet")
+    import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
+    batches = (pa.record_batch({name: pa.array(part[name], from_pandas=True) for name in part}) for part in parts)
     first = next(batches)
     with ParquetWriter(stream, first.schema) as writer:
         for batch in chain([first], batches):
@@ -49,9 +56,7 @@ def known_columns(table: Table) -> list[str]:
     return [column for column, values in zip(COLUMNS, table.rows.T, strict=True) if not np.isnan(values).all()]
 
 
-def _record_batch(table: Table, columns: Sequence[str]) -> pa.RecordBatch:
+def _columns(table: Table, columns: Sequence[str]) -> dict[str, NDArray[Any]]:
     values = {column: table.rows[:, COLUMNS.index(column)] for column in columns}
     labels = {"class": table.malicious, "Evasive": table.evasive}
-    return pa.record_batch(
-        {name: pa.array(cells, from_pandas=True) for name, cells in (values | labels).items() if cells is not None}
-    )
+    return {name: cells for name, cells in {**values, **table.further, **labels}.items() if cells is not None}
