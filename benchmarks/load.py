@@ -29,9 +29,11 @@ from pdfvet import Report, Scanner
 from pdfvet.render.formats import json_line
 from pdfvet.scanner import usable_cores
 from pdfvet.serve import clamd_replies
+from pdfvet.serve.options import Options
 
 LARGEST_FILE = 20_000_000
 HOSTILE_EVERY = 200
+DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ async def instream(server: Running, data: bytes) -> bytes:
 async def clamd_client(server: Running) -> AsyncIterator[Ask]:
     async def ask(sample: Sample, _: int) -> str:
         reply = await instream(server, sample.data)
-        if reply == clamd_replies.reply_for([sample.expected]):
+        if reply == clamd_replies.reply_for([sample.expected], DEFAULTS):
             return "right"
         return "crash" if reply == clamd_replies.CRASHED else "wrong"
 

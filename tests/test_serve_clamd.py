@@ -1,9 +1,14 @@
+import asyncio
 import io
 import json
+import os
+import re
 import socket
 import stat
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import clamd
 import pytest
@@ -26,6 +31,9 @@ from server_helpers import (
     talk,
 )
 
+from pdfvet.serve import admission, clamd_files
+from pdfvet.serve.admission import MAX_CONNECTIONS
+
 LIMIT = 1_000_000
 MALICIOUS, SUSPICIOUS = "Pdfvet.Malicious.PDF", "Pdfvet.Suspicious.PDF"
 NAMES = {"clean": None, "suspicious": SUSPICIOUS, "malicious": MALICIOUS, "unscannable": "Heuristics.Encrypted.PDF"}
@@ -40,8 +48,25 @@ def unix_socket(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def port(unix_socket):
-    limits = ("--limit", f"file_bytes={LIMIT}", "--limit", "nesting=2")
+def tree(tmp_path_factory):
+    """A folder that clients may name. Both pdfvet and the real clamd flag the files in `bad`."""
+    root = tmp_path_factory.mktemp("tree")
+    bad = malicious_pdf() + b"%" + MARKER
+    for name, data in {
+        "bad/1": bad,
+        "bad/2": b"text",
+        "bad/in/3": bad,
+        "good/1": clean_pdf(),
+        "good/empty": b"",
+    }.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_bytes(data)
+    return root
+
+
+@pytest.fixture(scope="module")
+def port(unix_socket, tree):
+    limits = ("--limit", f"file_bytes={LIMIT}", "--limit", "nesting=2", "--queue", 4, "--clamd-folder", tree)
     with pdfvet_server("-j", 1, "--clamd-port", 0, "--clamd-socket", unix_socket, "--pdf-only", *limits) as server:
         yield server.clamd_port
         assert "Traceback" not in server.log.read_text()
@@ -82,21 +107,118 @@ def test_replies_are_the_real_clamds(port, clamav, request_bytes):
     assert talk(port, request_bytes) == talk(clamav.clamd_port, request_bytes) != b""
 
 
-def test_version_lists_only_what_is_served(port):
-    version = talk(port, b"zVERSION\0")
+def test_version_lists_only_what_is_served(port, unix_socket):
+    version, _, commands = talk(port, b"nVERSIONCOMMANDS\n").partition(b"| COMMANDS: ")
     assert version.startswith(b"ClamAV")
-    commands = b"| COMMANDS: PING VERSIONCOMMANDS VERSION END IDSESSION INSTREAM\n"
-    assert talk(port, b"nVERSIONCOMMANDS\n") == version.removesuffix(b"\0") + commands
+    assert talk(port, b"zVERSION\0") == version + b"\0"
+    for command in {*commands.split()} - {b"END", b"IDSESSION"}:
+        rest = b" /absent\0" if command.endswith(b"SCAN") else b"\0" + bytes(4)
+        assert not re.search(b"UNKNOWN|refused", talk(unix_socket, b"z" + command + rest))
 
 
-def test_commands_that_name_a_path_or_stop_the_server_are_refused(port, tmp_path):
-    (tmp_path / "a.pdf").write_bytes(malicious_pdf())
-    scans = (f"{command} {tmp_path}/a.pdf" for command in ("SCAN", "CONTSCAN", "MULTISCAN", "ALLMATCHSCAN"))
-    for command in (*scans, "FILDES", "RELOAD", "QUIT", "SHUTDOWN"):
+def test_commands_that_steer_the_server_are_refused(port):
+    for command in ("RELOAD", "QUIT", "SHUTDOWN"):
         for form in ("n{}\n", "{}\n"):
-            reply = talk(port, form.format(command).encode())
-            assert reply == b"pdfvet: Command refused, send files with INSTREAM. ERROR\n"
+            assert talk(port, form.format(command).encode()) == b"pdfvet: Command refused. ERROR\n"
     assert talk(port, b"zPING\0") == b"PONG\0"
+
+
+@needs("clamd")
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("SCAN {}/bad/1\n", "SCAN {}/good/1", "zSCAN {}/good/empty\0", "nSCAN {}/absent\n", "nSCAN {}/good\n"),
+        *("CONTSCAN {}/bad\n", "nCONTSCAN {}/good/\n", "zMULTISCAN {}/bad\0", "ALLMATCHSCAN {}/bad\n"),
+        *("zIDSESSION\0zSCAN {}/bad/1\0zEND\0", "zIDSESSION\0zMULTISCAN {}\0", "nSCAN\n", "zFILDES\0x"),
+    ],
+)
+def test_replies_about_paths_are_the_real_clamds(port, unix_socket, clamav, tree, command):
+    request = command.format(tree).encode()
+    theirs = talk(clamav.clamd_port, request).replace(b"Test.Marker.UNOFFICIAL", MALICIOUS.encode())
+    assert sorted(re.split(b"(\0|\n)", talk(unix_socket, request))) == sorted(re.split(b"(\0|\n)", theirs))
+    assert talk(port, request) == talk(unix_socket, request)
+
+
+def test_scan_stops_at_the_first_find(port, tree):
+    assert talk(port, f"nSCAN {tree}/bad\n".encode()) == f"{tree}/bad/1: {MALICIOUS} FOUND\n".encode()
+
+
+def test_on_the_port_a_path_must_lie_under_a_listed_folder(port, unix_socket, tree, tmp_path):
+    (secret := tmp_path / "a.pdf").write_bytes(malicious_pdf())
+    (tree / "out").symlink_to(tmp_path)
+    (neighbour := tree.with_name(tree.name + "2")).mkdir()
+    for path in (secret, tmp_path / "absent", tree / "out" / "a.pdf", tree / os.path.relpath(secret, tree), neighbour):
+        assert talk(port, b"nSCAN %s\n" % bytes(path)).endswith(b"under no --clamd-folder. ERROR\n")
+    assert talk(unix_socket, b"nSCAN %s\n" % bytes(secret)) == f"{secret}: {MALICIOUS} FOUND\n".encode()
+    assert b"a.pdf" not in talk(port, b"nCONTSCAN %s\n" % bytes(tree))
+    with pytest.raises(OSError):  # as if the link had been made after the check
+        clamd_files.open_resolved(tree / "out" / "a.pdf")
+
+
+def test_odd_files_get_no_ok_and_forge_no_reply(port, unix_socket, tmp_path):
+    (tmp_path / "a: OK\nb").write_bytes(malicious_pdf())
+    (tmp_path / "large").write_bytes(bytes(LIMIT + 1))
+    os.mkfifo(tmp_path / "pipe")
+    assert talk(unix_socket, b"CONTSCAN %s\n" % bytes(tmp_path)).decode().splitlines() == [
+        f"{tmp_path}/a: OK?b: {MALICIOUS} FOUND",
+        f"{tmp_path}/large: Heuristics.Limits.Exceeded.PDF FOUND",
+    ]
+    for path in (tmp_path / "pipe", os.devnull, "relative"):
+        assert talk(unix_socket, f"SCAN {path}\n".encode()).endswith(b". ERROR\n")
+
+
+@pytest.mark.parametrize(("command", "with_descriptor"), [(b"FILDES\n", b"\0"), (b"", b"nFILDES\nx")])
+def test_a_descriptor_is_read_from_its_start(port, unix_socket, tree, command, with_descriptor):
+    with connect(unix_socket) as client, (tree / "bad" / "1").open("rb", buffering=0) as file:
+        file.seek(100)
+        client.sendall(command)
+        socket.send_fds(client, [with_descriptor], [file.fileno()])
+        assert re.fullmatch(rf"fd\[\d+\]: {MALICIOUS} FOUND\n", read_all(client).decode())
+        assert file.tell() == 100
+
+
+@pytest.mark.parametrize("clients", [64, MAX_CONNECTIONS + 50])
+def test_clients_wait_for_a_full_queue(port, clients):
+    files = [malicious_pdf(), clean_pdf()] * (clients // 2)
+    with ExitStack() as stack:
+        connections = [stack.enter_context(connect(port)) for _ in files]
+        for connection, data in zip(connections, files, strict=True):
+            connection.sendall(b"zINSTREAM\0" + chunked(data))
+        replies = [read_all(connection).decode() for connection in connections]
+    assert replies == [f"stream: {MALICIOUS} FOUND\0", "stream: OK\0"] * (clients // 2)
+
+
+def test_uploads_wait_for_memory_and_all_finish(monkeypatch):
+    monkeypatch.setattr(admission, "HELD_BYTES", 100)
+    bounds, most = admission.Admission(80, 2, patience=5), []
+
+    async def send():
+        async with bounds.upload(patient=True) as upload:
+            for _ in range(8):
+                await upload.wait_for_room()
+                upload.add(bytes(10))
+                most.append(bounds.held_bytes)
+                await asyncio.sleep(0)
+        async with bounds.turn(upload.size):
+            await asyncio.sleep(0.001)
+        return len(upload.take())
+
+    async def all_at_once():
+        return await asyncio.gather(*(send() for _ in range(12)))
+
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have left a loop running in this thread
+        assert pool.submit(asyncio.run, all_at_once()).result(30) == [80] * 12
+    assert max(most) <= 100 + 80
+    assert bounds.held_bytes == bounds.scans == 0
+
+
+def test_the_admin_chooses_the_answer_for_what_is_unread():
+    choices = ("--clamd-locked", "ok", "--clamd-over-limit", "error", "--limit", "nesting=1")
+    with pdfvet_server("-j", 1, "--clamd-port", 0, "--pdf-only", *choices) as server:
+        nested = zipped({"a": zipped({"b": zipped({"c": clean_pdf()})})})
+        assert instream(server.clamd_port, locked_pdf()) == "stream: OK"
+        assert instream(server.clamd_port, nested) == "stream: Over a scan limit. ERROR"
+        assert instream(server.clamd_port, mail_with(locked_pdf(), malicious_pdf())) == f"stream: {MALICIOUS} FOUND"
 
 
 def test_the_python_client_gets_the_command_lines_verdicts(port, unix_socket, names_by_path):
@@ -109,11 +231,13 @@ def test_the_python_client_gets_the_command_lines_verdicts(port, unix_socket, na
 
 
 @needs("clamdscan")
-@pytest.mark.parametrize("mode", [[], ["--multiscan"]], ids=["one by one", "in a session"])
-def test_clamdscan_gets_the_command_lines_verdicts(port, names_by_path, tmp_path, mode):
-    (tmp_path / "clamd.conf").write_text(f"TCPAddr 127.0.0.1\nTCPSocket {port}\n")
+@pytest.mark.parametrize("way", [["--stream"], ["--fdpass"], []], ids=["stream", "descriptor", "path"])
+@pytest.mark.parametrize("mode", [[], ["--multiscan"]], ids=["one by one", "at once"])
+def test_clamdscan_gets_the_command_lines_verdicts(port, unix_socket, names_by_path, tmp_path, way, mode):
+    place = f"TCPAddr 127.0.0.1\nTCPSocket {port}" if way == ["--stream"] else f"LocalSocket {unix_socket}"
+    (tmp_path / "clamd.conf").write_text(place + "\n")
     folder = next(iter(names_by_path)).parent
-    command = ["clamdscan", "-c", tmp_path / "clamd.conf", "--stream", "--no-summary", *mode, folder]
+    command = ["clamdscan", "-c", tmp_path / "clamd.conf", "--no-summary", *way, *mode, folder]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     found = {line for line in done.stdout.splitlines() if not line.endswith(": OK")}

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -153,6 +154,15 @@ def test_an_offer_of_http_2_does_not_lose_the_body(server):
     data = malicious_pdf()
     answer = talk(server.port, head(len(data), "Connection: Upgrade, close\r\nUpgrade: h2c\r\n") + data)
     assert json.loads(answer.partition(b"\r\n\r\n")[2])["verdict"] == "malicious"
+
+
+@pytest.mark.parametrize("requests", [1, 3])
+def test_a_half_closed_client_gets_its_replies(server, requests):
+    data = malicious_pdf()
+    with connect(server.port) as client:
+        client.sendall((head(len(data)) + data) * requests + head(len(data)) + data[:9])
+        client.shutdown(socket.SHUT_WR)
+        assert read_all(client).count(b'"verdict": "malicious"') == requests  # and none for the one cut short
 
 
 def test_the_health_check_alone_needs_no_host(server):
@@ -315,10 +325,11 @@ def test_overload_is_refused_and_a_killed_worker_costs_one_request(strict):
         strict.wait_until(lambda: metric(client, "pdfvet_scans_in_hand") == 2)
         refused = client.post("/v1/scan", content=clean_pdf())
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
-        assert instream(strict.clamd_port, clean_pdf()) == "stream: Server busy, try again. ERROR"
+        waiting = pool.submit(instream, strict.clamd_port, suspicious_pdf())
         worker.kill()
         assert first.result() == "stream: Scan failed. ERROR"
         assert second.result().json()["verdict"] == "malicious"
+        assert waiting.result() == "stream: Pdfvet.Suspicious.PDF FOUND"
 
 
 def test_sigterm_finishes_the_scans_in_hand(tmp_path):

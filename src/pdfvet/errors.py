@@ -38,6 +38,22 @@ def has_extra(extra: str) -> bool:
 
 def require_extra(extra: str) -> None:
     if not has_extra(extra):
-        raise MissingExtraError(
-            f'this needs the "{extra}" extra. Install it from your pdfvet clone: pip install ".[{extra}]"'
-        )
+        raise MissingExtraError(f'this needs the "{extra}" extra. Install it with: {_install_command(extra)}')
+
+
+def _install_command(extra: str) -> str:
+    """Name the place that this copy came from, as its installer recorded it (PEP 610)."""
+    import json
+    from importlib.metadata import distributions
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    records = (each.read_text("direct_url.json") for each in distributions(name="pdfvet"))
+    origin = json.loads(next(records, None) or "{}")
+    url = origin.get("url", "")
+    if vcs := origin.get("vcs_info"):
+        return f'pip install "pdfvet[{extra}] @ {vcs["vcs"]}+{url}@{vcs.get("requested_revision", vcs["commit_id"])}"'
+    if "dir_info" in origin:
+        option = "-e " if origin["dir_info"].get("editable") else ""
+        return f'pip install {option}"{url2pathname(urlsplit(url).path)}[{extra}]"'
+    return f'pip install "pdfvet[{extra}] @ {url}"' if url else f'pip install ".[{extra}]" in your pdfvet clone'

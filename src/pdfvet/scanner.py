@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 T = TypeVar("T")
+Password = str | Iterable[str] | None
 
 
 def usable_cores() -> int:
@@ -47,13 +48,7 @@ class Scanner:
     ) -> None:
         if jobs is not None and jobs < 1:
             raise SettingsError(f"jobs must be 1 or more, not {jobs}")
-        settings = settings or Settings()
-        # Workers that start later must find the same files, even if the program has changed its folder by then.
-        self.settings = replace(
-            settings,
-            model=settings.model and Path(settings.model).absolute(),
-            rules=tuple(Path(rule).absolute() for rule in settings.rules),
-        )
+        self.settings = _anchored(settings or Settings())
         self.jobs = jobs or usable_cores()
         self._warm = max(1, min(warm, self.jobs))
         self._open(fork=fork and sys.platform == "linux" and threading.active_count() == 1)
@@ -83,17 +78,22 @@ class Scanner:
     def worker_pids(self) -> tuple[int, ...]:
         return self._pool.pids
 
-    def scan(self, source: Source, name: str | None = None) -> Report:
-        """Scan one path, bytes or binary stream. Mail or an archive gets the verdict of its worst PDF."""
-        return self.submit(source, name).result().report
+    def scan(self, source: Source, name: str | None = None, *, password: Password = None) -> Report:
+        """Scan one path, bytes or binary stream. Mail or an archive gets the verdict of its worst PDF.
 
-    def explain(self, source: Source, name: str | None = None) -> Explanation:
+        `password` is one or several to try on this input alone.
+        """
+        return self.submit(source, name, password=password).result().report
+
+    def explain(self, source: Source, name: str | None = None, *, password: Password = None) -> Explanation:
         """Scan with the evidence. For mail or an archive, explain its worst PDF."""
-        outcome = self.submit(source, name, explain=True).result()
+        outcome = self.submit(source, name, explain=True, password=password).result()
         worst = (each for each in outcome.explanations if each.report.verdict is outcome.report.verdict)
         return next(worst, Explanation(outcome.report))
 
-    def submit(self, source: Source, name: str | None = None, *, explain: bool = False) -> Future[Outcome]:
+    def submit(
+        self, source: Source, name: str | None = None, *, explain: bool = False, password: Password = None
+    ) -> Future[Outcome]:
         """Queue one input. Given bytes, this never blocks."""
         job = job_for(source, name, self.settings.limits)
         if isinstance(job, Unreadable):
@@ -101,14 +101,17 @@ class Scanner:
             future = _new_future()
             future.set_result(Outcome(report, (report,), explanations=(Explanation(report),) if explain else ()))
             return future
-        return self._queue(
-            job._replace(explain=explain), lambda task: Outcome.of(job, task.results, task.container, self.model_info)
-        )
+        job = job._replace(explain=explain, passwords=_passwords(password))
+        return self._queue(job, lambda task: Outcome.of(job, task.results, task.container, self.model_info))
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Run an importable function in a worker, under a scan's limits. Any failure raises `PdfvetError`."""
+    def call(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:
+        """Run an importable function in a worker, under a scan's limits. Any failure raises `PdfvetError`.
+
+        `seconds` is the CPU time that it may take, if not that of one file.
+        """
         pickle.dumps(function)  # fails here, where the caller can see why
-        future: Future[T] = self._queue(CallJob(function, arguments), lambda task: next(iter(task.results), None))
+        job = CallJob(function, arguments, seconds=seconds)
+        future: Future[T] = self._queue(job, lambda task: next(iter(task.results), None))
         return future.result()
 
     def scan_all(
@@ -157,9 +160,11 @@ class Scanner:
         finally:
             abandoned.set()
 
-    def reload(self) -> None:
-        """Load the model and rules again without dropping a scan. If that raises, the old ones stay in use."""
-        self._pool.reload()
+    def reload(self, settings: Settings | None = None) -> None:
+        """Load the model and rules again, or other settings, and drop no scan. If that raises, nothing changes."""
+        settings = _anchored(settings or self.settings)
+        self._pool.reload(settings)
+        self.settings = settings
 
     def close(self, *, wait: bool = True) -> None:
         """End the workers, by default after the submitted scans."""
@@ -200,6 +205,22 @@ class Scanner:
         self._pending.add(future)
         future.add_done_callback(self._pending.discard)
         return future
+
+
+def _anchored(settings: Settings) -> Settings:
+    """Workers that start later must find the same files, even if the program has changed its folder by then."""
+    return replace(
+        settings,
+        model=settings.model and Path(settings.model).absolute(),
+        rules=tuple(Path(rule).absolute() for rule in settings.rules),
+    )
+
+
+def _passwords(password: Password) -> tuple[str, ...]:
+    passwords = (password,) if isinstance(password, str) else tuple(password or ())
+    if not all(isinstance(each, str) for each in passwords):
+        raise TypeError("a password must be a str")
+    return passwords
 
 
 def _new_future() -> Future[Any]:
@@ -258,7 +279,7 @@ def shared_scanner(settings: Settings | None, jobs: int | None = None) -> Scanne
         return _shared_scanner(pickle.dumps(settings), jobs)
 
 
-def scan(source: Source, settings: Settings | None = None) -> Report:
+def scan(source: Source, settings: Settings | None = None, *, password: Password = None) -> Report:
     """Scan one path, bytes or binary stream. The workers stay warm for the next call."""
     scanner = shared_scanner(settings)  # held, so that it outlives its place in the cache
-    return scanner.scan(source)
+    return scanner.scan(source, password=password)

@@ -3,6 +3,8 @@
 import math
 import re
 import tomllib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +12,7 @@ from typing import Any, Self
 from pdfvet.errors import SettingsError
 
 MIB = 1 << 20
+_UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 1 << 10, "mi": MIB, "gi": 1 << 30}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,20 +66,19 @@ class Settings:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a TOML file. Paths in it are relative to the file."""
+        """Read a TOML file. Paths in it are relative to the file. Its table `[serve]` is left to the server."""
         path = Path(path)
-        try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            _check_keys(table, cls)
+        with reading(path) as table:
+            check_keys(table, [*(entry.name for entry in fields(cls)), "serve"])
             _check_types(table)
-            _check_keys(table.get("limits", {}), Limits)
+            table.pop("serve", None)
+            limits = table.get("limits", {})
+            check_keys(limits, [entry.name for entry in fields(Limits)])
             values: dict[str, Any] = {key: tuple(value) if key in _LISTS else value for key, value in table.items()}
-            values["limits"] = Limits(**table.get("limits", {}))
+            values["limits"] = Limits(**{name: parse_limit(name, value) for name, value in limits.items()})
             values["rules"] = tuple(path.parent / rule for rule in table.get("rules", ()))
             values["model"] = path.parent / table["model"] if "model" in table else None
             return cls(**values)
-        except (OSError, ValueError, SettingsError) as error:
-            raise SettingsError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 _LISTS = ("passwords", "ignore", "rules", "allow_hashes", "block_hashes", "allow_domains", "block_domains")
@@ -85,13 +87,34 @@ _SCALARS: dict[str, tuple[Any, str]] = {
     "model": (str, "a string"),
     "model_only": (bool, "true or false"),
     "limits": (dict, "a table"),
+    "serve": (dict, "a table"),
 }
 
 
-def _check_keys(table: dict[str, Any], record: type) -> None:
-    known = [entry.name for entry in fields(record)]
+@contextmanager
+def reading(path: Path) -> Iterator[dict[str, Any]]:
+    """Give a TOML file's table. An error in the block is raised again with the file's name."""
+    try:
+        yield tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, SettingsError) as error:
+        raise SettingsError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def check_keys(table: dict[str, Any], known: Collection[str]) -> None:
+    """Refuse a key that means nothing, since it is likely a misspelt one."""
     if unknown := sorted(table.keys() - set(known)):
         raise SettingsError(f"unknown key {unknown[0]!r}; the keys are {', '.join(known)}")
+
+
+def parse_limit(name: str, value: Any) -> Any:
+    """Read text such as "500", "20MB" or "1 GiB" as a number. Other values stay as they are."""
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmg]i?)?b?", value.strip().lower().replace("_", ""))
+    if not match:
+        raise SettingsError(f"the limit {name} needs a number, such as 500, 20MB or 1GiB, not {value!r}")
+    number = float(match[1]) * _UNITS[match[2] or ""]
+    return int(number) if number.is_integer() or match[2] else number
 
 
 def _check_types(table: dict[str, Any]) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import sys
+from contextlib import suppress
 from enum import IntEnum
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -68,10 +69,26 @@ def build_app(first_argument: str | None) -> typer.Typer:
 
 def main() -> None:
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="pdfvet")
+        try:
+            build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="pdfvet")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()  # here, where a failure can still set the exit code
+    except SystemExit as leaving:
+        # Typer and Rich answer a closed pipe with 1, which here means "flagged".
+        if isinstance(leaving.__context__, BrokenPipeError):
+            _give_up("")
+        raise
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        sys.exit(Exit.TROUBLE)
+        _give_up("")
     except (PdfvetError, OSError) as error:
-        print("pdfvet:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
-        sys.exit(Exit.TROUBLE)
+        _give_up("\n".join(map(printable, str(error).splitlines())))
+
+
+def _give_up(message: str) -> NoReturn:
+    with suppress(OSError):
+        if message:
+            print("pdfvet:", message, file=sys.stderr, flush=True)
+    for descriptor in (1, 2):  # or the flush at exit fails again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    sys.exit(Exit.TROUBLE)

@@ -1,19 +1,19 @@
 """The options that every scanning command shares, and how they become Settings."""
 
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from pdfvet.cli.log import show_log
 from pdfvet.errors import SettingsError
-from pdfvet.settings import Limits, Settings
+from pdfvet.settings import Limits, Settings, parse_limit
 
 _DETECTION, _LIMITS = "Detection", "Limits"
-_UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
 
 
 def _option(name: str, metavar: str | None, text: str, panel: str = _DETECTION, **more: Any) -> Any:
@@ -32,11 +32,12 @@ Password = Annotated[list[str] | None, _option("--password", "TEXT", "Try this o
 Ignore = Annotated[list[str] | None, _option("--ignore", "ID", "Switch this finding off. May be repeated.")]
 Rules = Annotated[list[Path] | None, _option("--rules", "PATH", "Run these YARA rules too. May be repeated.")]
 Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from a TOML file.", envvar="PDFVET_CONFIG")]
-Timeout = Annotated[float | None, _option("--timeout", "SECONDS", "The time limit for one PDF.", _LIMITS)]
+Timeout = Annotated[float | None, _option("--timeout", "SECONDS", "The CPU time for one PDF.", _LIMITS)]
 Limit = Annotated[
     list[str] | None,
     _option("--limit", "NAME=VALUE", f"Change a limit. May be repeated. The defaults: {_default_limits()}.", _LIMITS),
 ]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Say what is being done, on standard error.")]
 Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, metavar="N", help="The most worker processes.", show_default="all cores"),
@@ -73,15 +74,25 @@ def build_settings(
 
 
 def with_settings(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the options of `build_settings` in place of its parameter `settings`."""
+    """Give a command `--verbose`, and the options of `build_settings` in place of its parameter `settings`.
+
+    A command that must read the settings again takes `read_settings` instead: `build_settings` with those options.
+    """
     shared = {name: each for name, each in inspect.signature(build_settings).parameters.items() if name not in without}
+    verbose = inspect.Parameter("verbose", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Verbose)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        def with_options(**values: Any) -> None:
-            command(settings=build_settings(**{name: values.pop(name) for name in shared}), **values)
+        own = dict(inspect.signature(command).parameters)
+        reads_itself = own.pop("read_settings", None) is not None
+        own.pop("settings", None)
 
-        own = [each for name, each in inspect.signature(command).parameters.items() if name != "settings"]
-        parameters = [*own, *shared.values()]
+        def with_options(**values: Any) -> None:
+            if values.pop("verbose"):
+                show_log(verbose=True)
+            read = partial(build_settings, **{name: values.pop(name) for name in shared})
+            command(**({"read_settings": read} if reads_itself else {"settings": read()}), **values)
+
+        parameters = [*own.values(), *shared.values(), verbose]
         with_options.__doc__ = command.__doc__
         with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_options.__annotations__ = {each.name: each.annotation for each in parameters}
@@ -95,8 +106,4 @@ def _parse_limit(text: str) -> tuple[str, float]:
     name, names = name.strip().lower().replace("-", "_"), [limit.name for limit in fields(Limits)]
     if name not in names:
         raise SettingsError(f"there is no limit {name!r}; the limits are {', '.join(names)}")
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmg]i?)?b?", value.strip().lower().replace("_", ""))
-    if not match:
-        raise SettingsError(f"the limit {name} needs a number, such as {name}=500, 20MB or 1GiB, not {value!r}")
-    number = float(match[1]) * _UNITS[match[2] or ""]
-    return name, int(number) if number.is_integer() or match[2] else number
+    return name, parse_limit(name, value)

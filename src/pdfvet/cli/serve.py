@@ -1,79 +1,85 @@
 """`pdfvet serve`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pdfvet.cli import options
+from pdfvet.cli.log import show_log
 from pdfvet.errors import require_extra
+from pdfvet.serve.options import Answer, Logging, Options
 from pdfvet.settings import Settings
 
 
-def _http(metavar: str, text: str, **more: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="HTTP", **more)
+def _option(panel: str | None, name: str, metavar: str | None, text: str, **more: Any) -> Any:
+    """No option has a default of its own, so that one which is not given leaves the settings file's value."""
+    default = getattr(Options, name.replace("-", "_"))
+    shown = str(default) if default else False
+    return typer.Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=panel, show_default=shown, **more)
 
 
-def _clamd(name: str, metavar: str | None, text: str, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="clamd protocol", **more)
+_server, _http, _clamd = (partial(_option, panel) for panel in (None, "HTTP", "clamd protocol"))
+
+
+def _answer(name: str, file: str) -> Any:
+    return _clamd(name, "ANSWER", f"`found`, `error` or `ok`, for a file that {file}.", case_sensitive=False)
 
 
 @options.with_settings()
 def command(
-    settings: Settings,
-    host: Annotated[str, _http("ADDRESS", "Listen here. Any but a loopback address needs a token.")] = "127.0.0.1",
-    port: Annotated[int, _http("N", "0 takes a free port.", min=0, max=65535)] = 8000,
-    token: Annotated[str | None, _http("TEXT", "Ask clients for this bearer token.", envvar="PDFVET_TOKEN")] = None,
-    allow_host: Annotated[list[str] | None, _http("NAME", "Answer to this host name too. May be repeated.")] = None,
-    clamd_port: Annotated[int | None, _clamd("--clamd-port", "N", "Listen on this port.", min=0, max=65535)] = None,
-    clamd_host: Annotated[
-        str, _clamd("--clamd-host", "ADDRESS", "The port's address. The protocol has no token.")
-    ] = "127.0.0.1",
-    clamd_socket: Annotated[Path | None, _clamd("--clamd-socket", "PATH", "Listen on this Unix socket.")] = None,
-    clamd_socket_mode: Annotated[str, _clamd("--clamd-socket-mode", "OCTAL", "The socket's permissions.")] = "660",
+    read_settings: "partial[Settings]",
+    host: Annotated[str | None, _http("host", "ADDRESS", "Listen here. Off loopback it needs a token.")] = None,
+    port: Annotated[int | None, _http("port", "N", "0 takes a free port.")] = None,
+    token: Annotated[str | None, _http("token", "TEXT", "Ask for this bearer token.", envvar="PDFVET_TOKEN")] = None,
+    allow_host: Annotated[
+        list[str] | None, _http("allow-host", "NAME", "Answer to this host name too. May be repeated.")
+    ] = None,
+    clamd_port: Annotated[int | None, _clamd("clamd-port", "N", "Listen on this port.")] = None,
+    clamd_host: Annotated[str | None, _clamd("clamd-host", "ADDRESS", "The port's address. It has no token.")] = None,
+    clamd_socket: Annotated[Path | None, _clamd("clamd-socket", "PATH", "Listen on this Unix socket.")] = None,
+    clamd_socket_mode: Annotated[str | None, _clamd("clamd-socket-mode", "OCTAL", "The socket's permissions.")] = None,
     clamd_forward: Annotated[
         str | None,
         _clamd(
-            "--clamd-forward",
+            "clamd-forward",
             "ADDRESS",
-            "The real clamd, as HOST:PORT or a socket's path. It sees every stream too, and the worse answer wins.",
+            "The real clamd, as HOST:PORT or a socket's path. It sees every file too, and the worse answer wins.",
         ),
     ] = None,
-    pdf_only: Annotated[bool, _clamd("--pdf-only", None, "Use no antivirus: data that holds no PDF is OK.")] = False,
+    pdf_only: Annotated[bool, _clamd("pdf-only", None, "Use no antivirus: data that holds no PDF is OK.")] = False,
+    clamd_folder: Annotated[
+        list[Path] | None,
+        _clamd("clamd-folder", "DIR", "Clients on the port may name paths under this folder. May be repeated."),
+    ] = None,
+    clamd_locked: Annotated[Answer | None, _answer("clamd-locked", "needs a password")] = None,
+    clamd_over_limit: Annotated[Answer | None, _answer("clamd-over-limit", "is over a limit")] = None,
+    clamd_damaged: Annotated[Answer | None, _answer("clamd-damaged", "is too damaged to read")] = None,
+    clamd_crashed: Annotated[Answer | None, _answer("clamd-crashed", "crashes its worker")] = None,
     collect: Annotated[
-        Path | None, typer.Option(metavar="DB", help="Record the files worth a look, and offer them for review.")
+        Path | None, _server("collect", "DB", "Record the files worth a look, and offer them for review.")
     ] = None,
     jobs: options.Jobs = None,
-    queue: Annotated[int, typer.Option(metavar="N", min=1, help="The most scans in hand. More are refused.")] = 128,
+    queue: Annotated[
+        int | None, _server("queue", "N", "The most scans in hand. Past it HTTP refuses, and clamd clients wait.")
+    ] = None,
     client_timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0.1, max=3600, help="How long a client may stall.")
-    ] = 30,
+        float | None, _server("client-timeout", "SECONDS", "How long a client may stall.")
+    ] = None,
+    log: Annotated[
+        Logging | None,
+        _server("log", "WHAT", "`scans`: a JSON line for each. `names`: with file names and clients. Or `off`."),
+    ] = None,
 ) -> None:
     """Scan over HTTP, on a web page and by the clamd protocol.
 
-    With `--model DIR`, a model that is promoted into that folder is taken up without a restart.
+    Each option can also stand under `[serve]` in the `--config` file. SIGHUP reads that file, the lists and the rules
+    again. With `--model DIR`, a model that is promoted into that folder is taken up by itself.
     """
+    given = {name: value for name, value in locals().items() if hasattr(Options, name)}
     require_extra("serve")
-    import logging
+    from pdfvet.serve.server import serve
 
-    from pdfvet.serve.server import Options, serve
-
-    logging.basicConfig(format="pdfvet: %(message)s")
-    logging.getLogger("pdfvet").setLevel(logging.INFO)
-    listening = Options(
-        host=host,
-        port=port,
-        token=token,
-        allow_hosts=tuple(allow_host or ()),
-        clamd_host=clamd_host,
-        clamd_port=clamd_port,
-        clamd_socket=clamd_socket,
-        clamd_socket_mode=clamd_socket_mode,
-        clamd_forward=clamd_forward,
-        pdf_only=pdf_only,
-        collect=collect,
-        jobs=jobs,
-        queue=queue,
-        client_timeout=client_timeout,
-    )
-    serve(settings, listening)
+    show_log()
+    serve(lambda: (read_settings(), Options.load(read_settings.keywords["config"], given)))

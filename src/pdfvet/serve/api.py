@@ -1,6 +1,7 @@
 """The HTTP routes for scanning, the page and the server's state."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import Any
@@ -9,13 +10,14 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pdfvet import __version__
 from pdfvet.errors import PdfvetError, TableError
 from pdfvet.review.database import ReviewError, UnknownEntryError
 from pdfvet.serve import schema
 from pdfvet.serve.admission import BusyError, TooLargeError
+from pdfvet.serve.received import new_request_id
 from pdfvet.serve.refusal import Refusal
 from pdfvet.serve.review_api import review_routes
 from pdfvet.serve.service import Service
@@ -32,6 +34,7 @@ _PAGE = {
     "/icon.svg": ("icon.svg", "image/svg+xml"),
 }
 OPEN_PATHS = (*_PAGE, "/health", "/openapi.json")  # they need no token
+_REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 _REFUSALS = {
     TooLargeError: (413, "size"),
     BusyError: (503, "busy"),
@@ -45,7 +48,9 @@ _REFUSALS = {
 }
 
 
-def build_app(service: Service, *, token_required: bool) -> ASGIApp:
+def build_app(service: Service) -> ASGIApp:
+    """Return the routes, for the options that the service has now."""
+    token_required = bool(service.options.token)
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(
         title="pdfvet",
@@ -61,9 +66,9 @@ def build_app(service: Service, *, token_required: bool) -> ASGIApp:
     @app.post("/v1/scan", response_model=schema.Report | schema.ContainerReport, **takes_file)
     async def scan(request: Request) -> Response:
         """Scan a PDF, a mail or an archive. Any verdict comes with status 200: let only `clean` through."""
-        data, name = await receive_file(request, admission)
-        with admission.scanning(len(data)):
-            outcome = await service.scan(data, name, "http")
+        received = await receive_file(request, admission)
+        with admission.scanning(len(received.data)):
+            outcome = await service.scan(received)
         report = outcome.report.to_dict()
         if outcome.container:
             report["members"] = [member.to_dict() for member in outcome.reports]
@@ -74,9 +79,10 @@ def build_app(service: Service, *, token_required: bool) -> ASGIApp:
         """Return the page that `pdfvet explain --html` writes."""
         from pdfvet.render.explain_html import render
 
-        data, name = await receive_file(request, admission)
-        with admission.scanning(len(data)):
-            outcome = await service.examine(data, name, explain=True)
+        received = await receive_file(request, admission)
+        with admission.scanning(len(received.data)):
+            outcome = await service.examine(received, explain=True)
+            service.log(received, outcome.report, "explain")
             page = await asyncio.to_thread(render, outcome.explanations[pick_member(outcome, member)])
         return HTMLResponse(page.encode(errors="backslashreplace"), headers=_EXPLANATION_HEADERS)
 
@@ -110,6 +116,7 @@ def build_app(service: Service, *, token_required: bool) -> ASGIApp:
 
     async def scan_first(scope: Scope, receive: Receive, send: Send) -> None:
         """Take scans past FastAPI's routing, which costs a tenth as much as a scan."""
+        send = _with_request_id(scope, send)
         if (scope["method"], scope["path"]) != ("POST", "/v1/scan"):
             await app(scope, receive, send)
             return
@@ -121,6 +128,19 @@ def build_app(service: Service, *, token_required: bool) -> ASGIApp:
         await response(scope, receive, send)
 
     return scan_first
+
+
+def _with_request_id(scope: Scope, send: Send) -> Send:
+    """Give a request its id, which is the caller's own if that is plain text, and name it in the response."""
+    given = dict(scope["headers"]).get(b"x-request-id", b"")
+    scope["request_id"] = request_id = given.decode() if _REQUEST_ID.fullmatch(given) else new_request_id()
+
+    def send_with_id(message: Message) -> Awaitable[None]:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
+        return send(message)
+
+    return send_with_id
 
 
 def _asset(name: str, media_type: str) -> Callable[[Request], Awaitable[Response]]:

@@ -1,221 +1,210 @@
-"""The clamd protocol, as in clamd(8), for the commands that send the file along."""
+"""The clamd protocol, as in clamd(8): its listeners, commands and sessions."""
 
 import asyncio
-import re
+import socket
+import time
+from collections.abc import Coroutine
 from contextlib import suppress
+from typing import Any, NoReturn
 
 from pdfvet import __version__
-from pdfvet.errors import PdfvetError
-from pdfvet.serve import clamd_replies
-from pdfvet.serve.admission import MAX_CONNECTIONS, BusyError, TooLargeError, Upload
+from pdfvet.serve import clamd_replies as replies
+from pdfvet.serve.admission import MAX_CONNECTIONS, Admission, TooLargeError
 from pdfvet.serve.clamd_forward import Forward
+from pdfvet.serve.clamd_judge import Judge
+from pdfvet.serve.clamd_wire import Command, Wire
 from pdfvet.serve.service import Service
 
 _VERSION = f"ClamAV-compatible pdfvet {__version__}".encode()
-_ANSWERS = {
-    b"PING": b"PONG",
-    b"VERSION": _VERSION,
-    b"VERSIONCOMMANDS": _VERSION + b"| COMMANDS: PING VERSIONCOMMANDS VERSION END IDSESSION INSTREAM",
-}
-_NEED_PREFIX = (b"VERSIONCOMMANDS", b"INSTREAM", b"IDSESSION")
-_REFUSED = re.compile(
-    rb"(?:CONT|MULTI|ALLMATCH)?SCAN(?: .*)?|FILDES|SHUTDOWN|QUIT|RELOAD|(?:DET)?STATS(?:CLEAR)?", re.S
-)
-_REFUSAL = b"pdfvet: Command refused, send files with INSTREAM. ERROR"
-_ENDS = {b"z": b"\0", b"n": b"\n"}
-_COMMAND_BYTES = 8192
-_READ_BYTES = 256 * 1024
+_SERVED = b"SCAN PING CONTSCAN VERSIONCOMMANDS VERSION END MULTISCAN FILDES IDSESSION INSTREAM ALLMATCHSCAN"
+_ANSWERS = {b"PING": b"PONG", b"VERSION": _VERSION, b"VERSIONCOMMANDS": _VERSION + b"| COMMANDS: " + _SERVED}
+_WITH_PATH = (b"SCAN", b"CONTSCAN", b"MULTISCAN", b"ALLMATCHSCAN")
+_SCANS = (*_WITH_PATH, b"INSTREAM", b"FILDES")
+_NEED_PREFIX = (b"VERSIONCOMMANDS", b"INSTREAM", b"IDSESSION", b"ALLMATCHSCAN")
+_IN_SESSION = (*_ANSWERS, b"SCAN", b"INSTREAM", b"FILDES", b"END")
+_REFUSED = (b"SHUTDOWN", b"QUIT", b"RELOAD", b"STATS", b"DETSTATS", b"DETSTATSCLEAR")
+_UNFRAMED = Command(b"", None, b"\n", prefixed=False)
 _SCANS_A_SESSION = 16  # at once; a session that sends more waits
-_LINGER_SECONDS = 2
+_IDLE_SECONDS = 2  # a client that has been silent for less may be about to speak
 
 
 class ClamdListener:
-    def __init__(self, service: Service, forward: Forward | None) -> None:
-        self.service = service
-        self.closing = False
-        self._forward = forward
-        self._clients: dict[_Client, asyncio.Task[None]] = {}  # the oldest first
+    """Serves clients on listening sockets until it is closed."""
 
-    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._clients) >= MAX_CONNECTIONS and not any(client.drop_if_idle() for client in self._clients):
-            self.count_refusal("busy")
-            writer.close()
-            return
-        client = _Client(self, reader, writer)
-        self._clients[client] = task = asyncio.create_task(client.serve())
-        task.add_done_callback(lambda _: self._clients.pop(client))
+    def __init__(self, service: Service, forward: Forward | None, listeners: list[socket.socket]) -> None:
+        self.closing = False
+        self._admission = service.admission
+        self._judge = Judge(service, forward)
+        self._clients: dict[_Client, asyncio.Task[None]] = {}  # the oldest first
+        self._accepting = {listener: asyncio.create_task(self._accept(listener)) for listener in listeners}
 
     async def close(self, seconds: float) -> None:
-        """Answer the streams in hand, and take no more."""
+        """Answer the files in hand, and take no more."""
         self.closing = True
+        for listener, accepting in self._accepting.items():
+            accepting.cancel()
+            await asyncio.wait([accepting])
+            with suppress(OSError):
+                while True:  # those that have connected already
+                    self._admit(*listener.accept())
+            listener.close()
         await asyncio.sleep(0.1)  # for the command of a client that has just connected
         for client in self._clients:
-            client.drop_if_idle()
+            client.drop_if_idle(0)
         if self._clients:
             await asyncio.wait(self._clients.values(), timeout=seconds)
 
-    async def judge(self, data: bytes) -> bytes:
-        try:
-            with self.service.admission.scanning(len(data)):
-                if self._forward is None:
-                    return await self._own_reply(data)
-                theirs, ours = await asyncio.gather(self._forward.scan(data), self._own_reply(data))
-        except BusyError:
-            self.count_refusal("busy")
-            return clamd_replies.BUSY
-        if theirs == clamd_replies.NO_CLAMD:
-            self.service.metrics.failures.labels("clamd_forward").inc()
-        return clamd_replies.worst(theirs, ours)
+    async def _accept(self, listener: socket.socket) -> NoReturn:
+        listener.setblocking(False)
+        while True:
+            try:
+                if len(self._clients) >= MAX_CONNECTIONS:  # further clients wait in the system's queue
+                    any(client.drop_if_idle(_IDLE_SECONDS) for client in self._clients)
+                    await asyncio.sleep(0.005)
+                else:
+                    self._admit(*await _next_client(listener))
+            except OSError:  # out of descriptors, or the client has left again
+                await asyncio.sleep(0.05)
 
-    def count_refusal(self, cause: str) -> None:
-        self.service.metrics.refusals.labels("clamd", cause).inc()
+    def _admit(self, connection: socket.socket, peer: object) -> None:
+        connection.setblocking(False)
+        client = _Client(self, Wire(connection, peer, self._admission.patience), self._admission, self._judge)
+        self._clients[client] = task = asyncio.create_task(client.serve())
+        task.add_done_callback(lambda _: self._clients.pop(client))
 
-    async def _own_reply(self, data: bytes) -> bytes:
-        try:
-            outcome = await self.service.scan(data, "stream", "clamd")
-        except PdfvetError:
-            return clamd_replies.CRASHED
-        return clamd_replies.reply_for(outcome.reports)
+
+async def _next_client(listener: socket.socket) -> tuple[socket.socket, object]:
+    try:
+        return listener.accept()
+    except BlockingIOError:
+        return await asyncio.get_running_loop().sock_accept(listener)
 
 
 class _Client:
-    def __init__(self, listener: ClamdListener, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._listener = listener
-        self._admission = listener.service.admission
-        self._reader, self._writer = reader, writer
-        self._unread = b""
+    def __init__(self, listener: ClamdListener, wire: Wire, admission: Admission, judge: Judge) -> None:
+        self._listener, self._wire, self._admission, self._judge = listener, wire, admission, judge
         self._scans: set[asyncio.Task[None]] = set()
-        self._between_commands = True
+        self._idle: asyncio.Timeout | None = None  # while it waits for a command
+        self._idle_since = 0.0
+        self._dropped = False
 
-    def drop_if_idle(self) -> bool:
-        """Take no further command. Return whether that frees the connection at once."""
-        if not self._between_commands or (self._scans and not self._listener.closing):
+    def drop_if_idle(self, seconds: float) -> bool:
+        """Take no further command, if none has come for so long. Return whether that was so."""
+        if not self._idle or self._idle.expired() or (self._scans and not self._listener.closing):
             return False
-        self._between_commands = False
-        self._writer.transport.pause_reading()  # type: ignore[attr-defined]
-        self._reader.feed_eof()
+        if time.monotonic() - self._idle_since < seconds:
+            return False
+        self._dropped = True
+        self._idle.reschedule(0)
         return True
 
     async def serve(self) -> None:
         try:
             with suppress(EOFError, OSError):
                 await self._converse()
-            if self._scans:
-                await asyncio.wait(self._scans)
-            self._between_commands = False
-            self._writer.close()
-            if self._writer.transport.get_write_buffer_size():
-                with suppress(OSError):
-                    await asyncio.wait_for(self._writer.wait_closed(), self._admission.patience)
+            await self._finish_scans()
         finally:
-            self._writer.transport.abort()
+            self._wire.close()
 
     async def _converse(self) -> None:
         try:
-            command, end, prefixed = await self._read_command()
-            if not prefixed and command in _NEED_PREFIX:
-                self._send(b"UNKNOWN COMMAND", end)
-            elif command == b"IDSESSION":
+            command = await self._next_command()
+            if not _is_well_formed(command):
+                await self._wire.send(b"UNKNOWN COMMAND", command)
+            elif command.name == b"IDSESSION":
                 await self._session()
-            elif command == b"INSTREAM":
-                await self._answer(await self._read_stream(b"", end), b"", end)
-            elif _REFUSED.fullmatch(command):
-                self._listener.count_refusal("command")
-                self._send(_REFUSAL, end)
+            elif command.name in _SCANS:
+                await (await self._receive(command))
+            elif command.name in _REFUSED:
+                self._judge.count_refusal("command")
+                await self._wire.send(b"pdfvet: Command refused. ERROR", command)
             else:
-                self._send(_ANSWERS.get(command, b"UNKNOWN COMMAND"), end)
+                await self._wire.send(_ANSWERS.get(command.name, b"UNKNOWN COMMAND"), command)
         except TimeoutError:
-            self._listener.count_refusal("slow")
-            if self._scans:
-                await asyncio.wait(self._scans)
-            self._send(b"COMMAND READ TIMED OUT", b"\n")
+            if not self._dropped:
+                self._judge.count_refusal("slow")
+                await self._finish_scans()
+                await self._wire.send(b"COMMAND READ TIMED OUT", _UNFRAMED)
 
     async def _session(self) -> None:
         number = 0
-        while self._unread or not self._listener.closing:
-            command, end, prefixed = await self._read_command()
+        while self._wire.unread or not self._listener.closing:
             number += 1
-            tag = b"%d: " % number
-            if command == b"END":
+            command = (await self._next_command())._replace(tag=b"%d: " % number)
+            if not (command.prefixed and command.name in _IN_SESSION and _is_well_formed(command)):
+                await self._wire.send(b"Command invalid inside IDSESSION. ERROR", command)
                 return
-            if not prefixed or command not in (b"INSTREAM", *_ANSWERS):
-                self._send(tag + b"Command invalid inside IDSESSION. ERROR", end)
+            if command.name == b"END":
                 return
-            if command == b"INSTREAM":
-                scan = asyncio.create_task(self._answer(await self._read_stream(tag, end), tag, end))
+            if command.name in _SCANS:
+                scan = asyncio.create_task(await self._receive(command))
                 self._scans.add(scan)
                 scan.add_done_callback(self._scans.discard)
             else:
-                self._send(tag + _ANSWERS[command], end)
+                await self._wire.send(_ANSWERS[command.name], command)
                 await asyncio.sleep(0)  # a flood of these must not hold up other clients
             if len(self._scans) >= min(_SCANS_A_SESSION, self._admission.queue_length):
                 await asyncio.wait(self._scans, return_when=asyncio.FIRST_COMPLETED)
-            if self._writer.transport.get_write_buffer_size():
-                await asyncio.wait_for(self._writer.drain(), self._admission.patience)
 
-    async def _answer(self, data: bytes, tag: bytes, end: bytes) -> None:
-        self._send(tag + await self._listener.judge(data), end)
+    async def _next_command(self) -> Command:
+        while True:
+            awaits_replies, self._idle_since = bool(self._scans), time.monotonic()
+            try:
+                async with asyncio.timeout(self._admission.patience) as self._idle:
+                    return await self._wire.read_command()
+            except TimeoutError:
+                if self._dropped or not awaits_replies:  # or else it is the client who is kept waiting
+                    raise
+            finally:
+                self._idle = None
 
-    def _send(self, reply: bytes, end: bytes) -> None:
-        if not self._writer.is_closing():
-            self._writer.write(reply + end)
-
-    async def _read_more(self) -> None:
-        received = await self._reader.read(_READ_BYTES)
-        if not received:
+    async def _receive(self, command: Command) -> Coroutine[Any, Any, None]:
+        """Read what follows a command. Return the work that answers it, which a session does not wait for."""
+        if command.name == b"INSTREAM":
+            return self._answer_stream(command, await self._read_stream(command))
+        if command.name != b"FILDES":
+            return self._answer_path(command)
+        if (descriptor := await self._wire.read_descriptor()) is None:
+            await self._wire.send(b"No file descriptor received. ERROR", command)
             raise EOFError
-        self._unread += received
+        return self._answer_descriptor(command, descriptor)
 
-    async def _read_command(self) -> tuple[bytes, bytes, bool]:
-        """Return a command, the end that its reply gets, and whether it had a prefix."""
-        self._between_commands = True
-        async with asyncio.timeout(self._admission.patience):
-            if not self._unread:
-                await self._read_more()
-            end = _ENDS.get(self._unread[:1])
-            while end and end not in self._unread:
-                if len(self._unread) > _COMMAND_BYTES:
-                    raise EOFError
-                await self._read_more()
-        self._between_commands = False
-        line, _, self._unread = self._unread.partition(end or b"\n")
-        return line[bool(end) :].rstrip(b"\r"), end or b"\n", bool(end)
+    async def _answer_stream(self, command: Command, data: bytes) -> None:
+        await self._wire.send(await self._judge.data(data, self._wire.address), command)
 
-    async def _read_stream(self, tag: bytes, end: bytes) -> bytes:
-        try:
-            async with self._admission.upload() as upload:
-                await self._read_chunks(upload)
-        except (TooLargeError, BusyError) as error:
-            too_large = isinstance(error, TooLargeError)
-            self._listener.count_refusal("size" if too_large else "busy")
-            self._send(tag + (clamd_replies.TOO_LARGE if too_large else clamd_replies.BUSY), end)
-        else:
+    async def _answer_descriptor(self, command: Command, descriptor: int) -> None:
+        reply = await self._judge.descriptor(descriptor, self._wire.address)
+        await self._wire.send(replies.about(b"fd[%d]" % descriptor, reply), command)
+
+    async def _answer_path(self, command: Command) -> None:
+        faults = []
+        async for reply in self._judge.path(command.argument or b"", self._wire.address, anywhere=self._wire.is_local):
+            if not reply.endswith(b" FOUND"):
+                faults.append(reply)  # last, since some clients read one line only
+                continue
+            await self._wire.send(reply, command)
+            if command.name == b"SCAN":
+                return
+        for reply in faults:
+            await self._wire.send(reply, command)
+
+    async def _read_stream(self, command: Command) -> bytes:
+        with suppress(TooLargeError):
+            async with self._admission.upload(patient=True) as upload:
+                await self._wire.read_stream(upload)
             return upload.take()
         del upload
-        # Closing on unread bytes resets the connection, and a client that is still sending would miss the reply.
-        if not (self._scans or self._writer.is_closing()):
-            self._writer.write_eof()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LINGER_SECONDS):
-                while await self._reader.read(_READ_BYTES):
-                    pass
+        self._judge.count_refusal("size")
+        await self._finish_scans()
+        await self._wire.send(replies.TOO_LARGE, command)
+        await self._wire.linger()
         raise EOFError
 
-    async def _read_chunks(self, upload: Upload) -> None:
-        owed = 0  # of the current chunk
-        while True:
-            view, position = memoryview(self._unread), 0
-            while len(view) - position >= (1 if owed else 4):
-                if not owed:
-                    owed = int.from_bytes(view[position : position + 4])
-                    position += 4
-                    if not owed:
-                        self._unread = self._unread[position:]
-                        return
-                    self._admission.check(upload.size + owed)
-                piece = view[position : position + owed]
-                upload.add(piece)
-                position += len(piece)
-                owed -= len(piece)
-            self._unread = self._unread[position:]
-            await self._read_more()
+    async def _finish_scans(self) -> None:
+        if self._scans:
+            await asyncio.wait(self._scans)
+
+
+def _is_well_formed(command: Command) -> bool:
+    has_path = command.argument is not None
+    return has_path == (command.name in _WITH_PATH) and (command.prefixed or command.name not in _NEED_PREFIX)

@@ -21,6 +21,7 @@ class BoundedConnection(HttpToolsProtocol):
     _idle_since: float | None = None  # None while a request is in hand
     _blocked_since: float | None = None  # while the client takes nothing of what is sent
     _in_body = False
+    _half_closed = False
     _watch: asyncio.TimerHandle
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -37,6 +38,14 @@ class BoundedConnection(HttpToolsProtocol):
             cycle.disconnected = True
             cycle.message_event.set()
         super().connection_lost(exc)
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """A client may close its sending side and still await the replies to its whole requests."""
+        self._half_closed = True
+        if self._in_body and self._unanswered and self._unanswered[-1] is self.cycle:
+            self._unanswered.pop().disconnected = True  # cut short
+            self.cycle.message_event.set()
+        return bool(self._unanswered)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
@@ -65,6 +74,8 @@ class BoundedConnection(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         self._unanswered.popleft()
         self._idle_since = None if self._unanswered and not self.transport.is_closing() else self.loop.time()
+        if self._half_closed and not self._unanswered:
+            self.transport.close()
         super().on_response_complete()
 
     def pause_writing(self) -> None:

@@ -10,14 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pdfvet.serve.api import OPEN_PATHS
 from pdfvet.serve.metrics import Metrics
+from pdfvet.serve.options import is_loopback
 from pdfvet.serve.refusal import Refusal
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
-
-
-def is_loopback(host: str) -> bool:
-    address = _ip_address(host)
-    return address.is_loopback if address else host == "localhost"
 
 
 class Guard:

@@ -53,18 +53,18 @@ def review_routes(service: Service, store: ReviewStore) -> APIRouter:
     @routes.post("/files", openapi_extra=schema.UPLOAD)
     async def add_file(request: Request, label: GivenLabel, member: Member = None) -> schema.Message:
         """Scan a file that was missed or wrongly flagged, and record it with its label."""
-        data, name = await receive_file(request, admission)
-        with admission.scanning(len(data)):
-            outcome = await service.examine(data, name)
+        received = await receive_file(request, admission)
+        with admission.scanning(len(received.data)):
+            outcome = await service.examine(received)
         await asyncio.to_thread(store.add, [outcome.reports[pick_member(outcome, member, guess=False)]], label)
         return _done("Added", 1)
 
     @routes.post("/labels", openapi_extra=schema.UPLOAD)
     async def import_labels(request: Request) -> schema.Message:
         """Take labels from a table with the columns `sha256`, `malicious` and, if wanted, `evasive`."""
-        data, name = await receive_file(request, admission)
-        with admission.scanning(len(data)):
-            labels = await asyncio.to_thread(_read_in_worker, service, data, name)
+        received = await receive_file(request, admission)
+        with admission.scanning(len(received.data)):
+            labels = await asyncio.to_thread(_read_in_worker, service, received.data, received.name)
         return _done("Labelled", await asyncio.to_thread(store.label, labels))
 
     return routes

@@ -5,6 +5,7 @@ from typing import Any
 
 from pdfvet.report import Finding, Indicators, ModelInfo, Scores, Verdict
 from pdfvet.review.store import Counts, Group
+from pdfvet.serve.received import PASSWORD_HEADER
 
 
 @dataclass
@@ -48,17 +49,20 @@ class Queue:
     groups: list[Group]
 
 
-_FILE = {"type": "string", "format": "binary"}
+_FILE, _TEXT = {"type": "string", "format": "binary"}, {"type": "string"}
+_FORM = {"type": "object", "properties": {"file": _FILE, "password": _TEXT}, "required": ["file"]}
 # The routes read their bodies themselves, so FastAPI cannot infer this.
 UPLOAD: dict[str, Any] = {
     "parameters": [
-        {"name": "name", "in": "query", "description": "What to call the file.", "schema": {"type": "string"}}
+        {"name": "name", "in": "query", "description": "What to call the file.", "schema": _TEXT},
+        {"name": PASSWORD_HEADER, "in": "header", "description": "Opens a locked file or archive.", "schema": _TEXT},
+        {"name": "X-Request-ID", "in": "header", "description": "The request's id in the log.", "schema": _TEXT},
     ],
     "requestBody": {
         "required": True,
         "content": {
             "application/octet-stream": {"schema": _FILE},
-            "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}},
+            "multipart/form-data": {"schema": _FORM},
         },
     },
 }

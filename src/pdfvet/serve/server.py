@@ -3,79 +3,45 @@
 import asyncio
 import gc
 import logging
-import re
 import signal
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
+from starlette.types import Receive, Scope, Send
 
 from pdfvet.errors import SettingsError
 from pdfvet.memory import reuse_freed_memory
 from pdfvet.models import model_stamp
 from pdfvet.review.store import ReviewStore
 from pdfvet.scanner import Scanner, usable_cores
-from pdfvet.serve.admission import Admission
 from pdfvet.serve.api import build_app
 from pdfvet.serve.clamd import ClamdListener
 from pdfvet.serve.clamd_forward import Forward
 from pdfvet.serve.connection import BoundedConnection
-from pdfvet.serve.guard import Guard, is_loopback
-from pdfvet.serve.service import Service
+from pdfvet.serve.guard import Guard
+from pdfvet.serve.service import Configure, Service
 from pdfvet.serve.sockets import BACKLOG, address_of, tcp_listener, unix_listener
-from pdfvet.settings import Settings
 
 _log = logging.getLogger(__name__)
 _SHUTDOWN_SECONDS = 300
+_OPEN_FILES = 16_384  # for every connection, and the descriptors that clamd sessions pass
 _HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store")]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """One for each option of `pdfvet serve`, where they are explained."""
-
-    host: str
-    port: int
-    token: str | None = field(repr=False)
-    allow_hosts: tuple[str, ...]
-    clamd_host: str
-    clamd_port: int | None
-    clamd_socket: Path | None
-    clamd_socket_mode: str
-    clamd_forward: str | None
-    pdf_only: bool
-    collect: Path | None
-    jobs: int | None
-    queue: int
-    client_timeout: float
-
-    def __post_init__(self) -> None:
-        if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
-            raise SettingsError("the token must be one or more ASCII characters, without spaces")
-        if not self.token and not is_loopback(self.host):
-            raise SettingsError(f"HTTP on {self.host!r} needs a token: set PDFVET_TOKEN or give --token")
-        for name in self.allow_hosts:
-            if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?", name):
-                raise SettingsError(f"--allow-host takes a name alone, such as scan.example.com, not {name!r}")
-        if not re.fullmatch(r"0?[0-7]{3}", self.clamd_socket_mode):
-            raise SettingsError(f"--clamd-socket-mode takes octal digits such as 660, not {self.clamd_socket_mode!r}")
-        listens = self.clamd_port is not None or self.clamd_socket is not None
-        choices = (self.clamd_forward is not None) + self.pdf_only
-        if listens and choices != 1:
-            raise SettingsError(
-                "pdfvet is no general antivirus, so the clamd listener needs exactly one of --clamd-forward ADDRESS "
-                "(your clamd sees every stream too) and --pdf-only (data that holds no PDF is OK)"
-            )
-        if choices and not listens:
-            raise SettingsError("--clamd-forward and --pdf-only need --clamd-port or --clamd-socket")
-
-
-def serve(settings: Settings, options: Options) -> None:
-    """Run until SIGTERM or SIGINT."""
+def serve(configure: Configure) -> None:
+    """Run until SIGTERM or SIGINT. `configure` gives the settings and options, at the start and on each SIGHUP."""
+    hangups: list[int] = []
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda number, _: hangups.append(number))
+    settings, options = configure()
     forward = None if options.clamd_forward is None else Forward(options.clamd_forward)
+    for folder in options.clamd_folder:
+        if not folder.is_dir():
+            raise SettingsError(f"--clamd-folder: {folder} is not a folder")
+    _allow_open_files()
     with ExitStack() as stack:
         http = stack.enter_context(tcp_listener(options.host, options.port))
         clamd = []
@@ -87,42 +53,48 @@ def serve(settings: Settings, options: Options) -> None:
         scanner = Scanner(settings, jobs=options.jobs, warm=options.jobs or usable_cores())
         stack.callback(scanner.close, wait=False)  # by then, whoever still waits has had an answer
         store = stack.enter_context(ReviewStore(options.collect, create=True)) if options.collect else None
-        admission = Admission(settings.limits.file_bytes, options.queue, options.client_timeout)
-        service = Service(scanner, admission, store, stamp)
-        server = _Server(_configure(service, options))
+        server = _Server(Service(scanner, options, store, stamp), configure, hangups)
         gc.freeze()
         reuse_freed_memory()
         with asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
-            runner.run(server.run_with(service, http, clamd, forward))
+            runner.run(server.run_with(http, clamd, forward))
 
 
-def _configure(service: Service, options: Options) -> uvicorn.Config:
-    app = build_app(service, token_required=bool(options.token))
-    return uvicorn.Config(
-        Guard(app, service.metrics, options.host, options.allow_hosts, options.token),
-        http=BoundedConnection,
-        ws="none",
-        lifespan="off",
-        proxy_headers=False,
-        server_header=False,
-        headers=_HEADERS,
-        log_config=None,
-        log_level=logging.ERROR,
-        access_log=False,
-        backlog=BACKLOG,
-        timeout_keep_alive=options.client_timeout,  # type: ignore[arg-type]
-        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-    )
+def _allow_open_files() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _OPEN_FILES:
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES, hard))
 
 
 class _Server(uvicorn.Server):
     """uvicorn's loop, which the clamd listeners start and end with."""
 
-    async def run_with(
-        self, service: Service, http: socket.socket, clamd: list[socket.socket], forward: Forward | None
-    ) -> None:
-        self._clamd = ClamdListener(service, forward)
-        self._clamd_servers = [await _start(self._clamd, listener) for listener in clamd]
+    def __init__(self, service: Service, configure: Configure, hangups: list[int]) -> None:
+        self._service, self._configure, self._hangups = service, configure, hangups
+        config = uvicorn.Config(
+            self._answer,
+            interface="asgi3",
+            http=BoundedConnection,
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            server_header=False,
+            headers=_HEADERS,
+            log_config=None,
+            log_level=logging.ERROR,
+            access_log=False,
+            backlog=BACKLOG,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        super().__init__(config)
+        self._apply_options()
+
+    async def run_with(self, http: socket.socket, clamd: list[socket.socket], forward: Forward | None) -> None:
+        self._clamd = ClamdListener(self._service, forward, clamd)
         if forward:
             await forward.check()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -131,25 +103,36 @@ class _Server(uvicorn.Server):
             rest = f"forwarded to {forward.address}" if forward else "PDFs only"
             _log.info("clamd protocol on %s (%s)", address_of(listener), rest)
         _log.info("listening on http://%s", address_of(http))
-        upkeep = asyncio.create_task(service.upkeep())
+        chores = [asyncio.create_task(chore) for chore in (self._service.upkeep(), self._reload_on_hangups())]
         await self.serve([http])
-        upkeep.cancel()
-        await service.flush()
+        for chore in chores:
+            chore.cancel()
+        await self._service.flush()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for server in self._clamd_servers:
-            server.close()
         closing = asyncio.create_task(self._clamd.close(_SHUTDOWN_SECONDS))
         await super().shutdown(sockets)
         while not (closing.done() or self.force_exit):
             await asyncio.wait([closing], timeout=0.1)
         logging.getLogger("uvicorn.error").disabled = True  # it would print a traceback for each request cut off
 
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app(scope, receive, send)
+
+    def _apply_options(self) -> None:
+        service, options = self._service, self._service.options
+        self._app = Guard(build_app(service), service.metrics, options.host, options.allow_host, options.token)
+        self.config.timeout_keep_alive = options.client_timeout  # type: ignore[assignment]
+
+    async def _reload_on_hangups(self) -> None:
+        while True:
+            await asyncio.sleep(0.1)
+            if self._hangups:
+                self._hangups.clear()
+                if await self._service.reload(self._configure):
+                    self._apply_options()
+                    _log.info("reloaded the settings")
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # uvicorn would raise the signal again at the end, and a clean stop would look like a kill
-
-
-async def _start(clamd: ClamdListener, listener: socket.socket) -> asyncio.Server:
-    start = asyncio.start_unix_server if isinstance(listener.getsockname(), str) else asyncio.start_server
-    return await start(clamd.accept, sock=listener, backlog=BACKLOG, limit=1 << 18)

@@ -1,57 +1,97 @@
-"""What both protocols share: the scanner, its bounds, its figures and the review database."""
+"""What both protocols share: the scanner, its bounds, its figures, the log and the review database."""
 
 import asyncio
 import logging
-import time
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NoReturn
 
 from pdfvet.errors import PdfvetError
 from pdfvet.memory import return_freed_memory
 from pdfvet.models import model_stamp
-from pdfvet.render.safe import printable
+from pdfvet.report import Report
 from pdfvet.review.store import ReviewStore
 from pdfvet.scanner import Scanner
 from pdfvet.serve.admission import Admission
 from pdfvet.serve.collector import Collector
 from pdfvet.serve.metrics import Metrics
+from pdfvet.serve.options import FIXED, Logging, Options
+from pdfvet.serve.received import Received
+from pdfvet.serve.scan_log import ScanLog
+from pdfvet.settings import Settings
 from pdfvet.workers.outcome import Outcome
+
+Configure = Callable[[], tuple[Settings, Options]]
 
 _log = logging.getLogger(__name__)
 _UPKEEP_SECONDS = 1
 
 
 class Service:
-    def __init__(self, scanner: Scanner, admission: Admission, store: ReviewStore | None, stamp: bytes | None) -> None:
+    """Used from the event loop's thread only."""
+
+    def __init__(self, scanner: Scanner, options: Options, store: ReviewStore | None, stamp: bytes | None) -> None:
         """`stamp` is the model folder's, from before the scanner loaded it."""
         self.scanner = scanner
-        self.admission = admission
+        self.options = options
+        self.admission = Admission(scanner.settings.limits.file_bytes, options.queue, options.client_timeout)
         self.store = store
-        self.metrics = Metrics(lambda: admission.scans)
+        self.metrics = Metrics(lambda: self.admission.scans)
         self._collector = Collector(store, self.metrics) if store else None
+        self._scan_log = ScanLog(lambda: self.metrics.failures.labels("log").inc())
         self._stamp = stamp
+        self._reloading = asyncio.Lock()
 
-    async def scan(self, data: bytes, name: str, protocol: str) -> Outcome:
-        """Scan, count and collect. The caller holds a place in the queue."""
-        started = time.perf_counter()
-        outcome = await self.examine(data, name)
-        self.metrics.count_scan(protocol, outcome.report.verdict, len(data), time.perf_counter() - started)
+    async def scan(self, received: Received) -> Outcome:
+        """Scan, log, count and collect. The caller holds a place in the queue."""
+        outcome = await self.examine(received)
+        self.log(received, outcome.report, "scan")
+        self.metrics.count_scan(received.protocol, outcome.report.verdict, len(received.data), received.age)
         if self._collector:
             await self._collector.add(outcome.reports, self.scanner.thresholds.malicious)
         return outcome
 
-    async def examine(self, data: bytes, name: str, *, explain: bool = False) -> Outcome:
+    async def examine(self, received: Received, *, explain: bool = False) -> Outcome:
         """Scan without a trace, as for a second look at a file."""
-        return await asyncio.wrap_future(self.scanner.submit(data, name, explain=explain))
+        future = self.scanner.submit(received.data, received.name, explain=explain, password=received.passwords)
+        return await asyncio.wrap_future(future)
+
+    def log(self, received: Received, report: Report, action: str) -> None:
+        """Write the log's line for a request: `action` is "scan", "explain" or "disarm"."""
+        if self.options.log is not Logging.OFF:
+            self._scan_log.add(received, report, action, names=self.options.log is Logging.NAMES)
+
+    async def reload(self, configure: Configure) -> bool:
+        """Take up new settings, lists, rules and options: all of them or, if one is wrong, none."""
+        async with self._reloading:
+            try:
+                settings, options = await asyncio.to_thread(configure)
+                fixed = {name: getattr(self.options, name) for name in FIXED}
+                changed = [name for name, value in fixed.items() if getattr(options, name) != value]
+                options = replace(options, **fixed)
+                stamp = model_stamp(settings.model) if settings.model else None
+                await asyncio.to_thread(self.scanner.reload, settings)
+            except PdfvetError as error:
+                self.metrics.failures.labels("reload").inc()
+                _log.error("keeping the settings in use: %s", error)
+                return False
+            self.options, self._stamp = options, stamp
+            self.admission.set_bounds(settings.limits.file_bytes, options.queue, options.client_timeout)
+        if changed:
+            _log.warning("a change of %s needs a restart", ", ".join(changed))
+        return True
 
     async def upkeep(self) -> NoReturn:
         while True:
             await asyncio.sleep(_UPKEEP_SECONDS)
             await asyncio.shield(self.flush())
-            await self._follow_model()
+            async with self._reloading:
+                await self._follow_model()
             if not self.admission.held_bytes:
                 return_freed_memory()
 
     async def flush(self) -> None:
+        self._scan_log.flush()
         if self._collector:
             await self._collector.flush(self.scanner.thresholds.malicious)
 
@@ -64,6 +104,6 @@ class Service:
             await asyncio.to_thread(self.scanner.reload)
         except PdfvetError as error:
             self.metrics.failures.labels("reload").inc()
-            _log.error("keeping the model in use: %s", printable(str(error)))
+            _log.error("keeping the model in use: %s", error)
         else:
             _log.info("now using the model %s %s", self.scanner.model_info.name, self.scanner.model_info.version)

@@ -32,12 +32,14 @@ class ScanJob(NamedTuple):
     explain: bool = False
     resume: Position = ()  # the member that killed the last worker: go on after it
     spent: float = 0  # the seconds that went by until then
+    passwords: tuple[str, ...] = ()  # for this input alone, before those of the settings
 
 
 class CallJob(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     name: str = ""
+    seconds: float | None = None  # in place of the limit for one file
 
 
 class Ready(NamedTuple):

@@ -23,6 +23,7 @@ _NAP_PER_JOB, _SHORTEST_NAP, _LONGEST_NAP = 0.00015, 0.001, 0.02
 @dataclass(eq=False)
 class _Worker:
     generation: int
+    settings: Settings
     process: WorkerProcess | None = None
     thread: threading.Thread = field(init=False)
     started: threading.Event = field(default_factory=threading.Event)
@@ -48,7 +49,7 @@ class Pool:
         self._reloading = threading.Lock()
         try:
             # Every fork comes before the first thread.
-            self._workers += [_Worker(0, WorkerProcess(fork=True) if fork else None) for _ in range(warm)]
+            self._workers += [_Worker(0, settings, WorkerProcess(fork=True) if fork else None) for _ in range(warm)]
             first = self._workers[0]
             for worker in list(self._workers):
                 self._start(worker)
@@ -70,15 +71,15 @@ class Pool:
             self._queue.extend(tasks)
             self._wake()
 
-    def reload(self) -> None:
+    def reload(self, settings: Settings) -> None:
         """Replace the workers, each when it has finished its batch, if a new one can start."""
         with self._reloading:
             with self._lock:
                 self.add(())
-                worker = self._hire(self._generation + 1)
+                worker = self._hire(self._generation + 1, settings)
             ready = _await_start(worker)
             with self._lock:
-                self.ready, self._generation = ready, worker.generation
+                self.ready, self._generation, self._settings = ready, worker.generation, settings
                 for _ in range(self._warm - 1):
                     self._hire(self._generation)
                 self._has_tasks.notify_all()
@@ -102,8 +103,8 @@ class Pool:
         if self._dozing:
             self._has_news.notify()
 
-    def _hire(self, generation: int) -> _Worker:
-        worker = _Worker(generation)
+    def _hire(self, generation: int, settings: Settings | None = None) -> _Worker:
+        worker = _Worker(generation, settings or self._settings)
         self._workers.append(worker)
         self._start(worker)
         self._wake()
@@ -130,7 +131,7 @@ class Pool:
             worker.process = process
             if self._closed:
                 raise PdfvetError("the scanner is closed")
-        process.send(self._settings)
+        process.send(worker.settings)
         match process.receive():
             case [Ready() as ready]:
                 worker.ready = ready
