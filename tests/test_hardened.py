@@ -3,7 +3,7 @@ import pytest
 from model_helpers import documents, exploits, labelled, small_model
 
 from pdfvet.features import COLUMNS, KEYWORD_COLUMNS, extract
-from pdfvet.lab.examples import Examples, at, column
+from pdfvet.lab.examples import Examples, at, column, has_twin
 from pdfvet.lab.hardened import corpus
 from pdfvet.lab.hardened.fit import fit_hardened
 from pdfvet.lab.hardened.layouts import complete, views
@@ -81,7 +81,7 @@ def test_twins_are_found_however_sizes_were_rounded():
     rows = np.repeat(known, 5, axis=0)
     column(rows, "pdfsize")[:] = 204, 205, 200, 230, 204
     column(rows, "obj")[4] += 1
-    assert corpus.has_twin(rows, known).tolist() == [True, True, True, False, False]
+    assert has_twin(rows, known).tolist() == [True, True, True, False, False]
 
 
 def test_benign_files_are_measured_as_numbers_only(tmp_path):
@@ -108,7 +108,7 @@ def test_the_shipped_model_keeps_its_figures_on_rows_that_it_never_saw(data_dir)
     model, data = load_model("hardened"), corpus.load_corpus(data_dir)
     assert model.training["data"] == data.provenance
     added = data.train[data.train.source != corpus.PAPER]
-    assert not corpus.has_twin(added.rows, data.validation.rows).any()
+    assert not has_twin(added.rows, data.validation.rows).any()
     assert not np.isin(added.from_sources([corpus.RIT, corpus.FILES]).group, data.held_out.group).any()
     found = measure(data.validation.malicious, model.score_malicious(data.validation.rows), model.thresholds.malicious)
     assert found.tpr >= 0.99

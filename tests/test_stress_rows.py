@@ -9,7 +9,7 @@ from model_helpers import documents, exploits, labelled
 from pdfvet.features import COLUMNS
 from pdfvet.lab.examples import at, column
 from pdfvet.lab.stress.growth import GROWTHS, TITLE, clutter, drift, mimic
-from pdfvet.lab.stress.rows import BENIGN, attack_rows
+from pdfvet.lab.stress.rows import BENIGN, RowAttacks
 from pdfvet.lab.stress.search import best_mimicry, search
 from pdfvet.lab.training import fit_system
 from pdfvet.models import load_model
@@ -57,7 +57,7 @@ def test_mimicry_beats_a_model_that_learned_the_size_and_not_the_hardened_system
     shape = at("pdfsize", "pages", "obj", "endobj", "stream", "endstream")
     rows.rows[np.ix_(rows.malicious, shape)] = 2, 0, 3, 3, 0, 0
     by_size = fit_system("adversarial", np.where(np.arange(len(COLUMNS)) == 0, rows.rows, 0), rows.malicious)
-    weak, hardened = (attack_rows(model, rows, {}, 100, 20, 0) for model in (by_size, load_model("hardened")))
+    weak, hardened = (RowAttacks(rows, {}).run(model, 100, 20, 0) for model in (by_size, load_model("hardened")))
     assert weak["no attack"] == hardened["no attack"] == (100, 100)
     assert weak["mimicry"] == (0, 100)
     assert hardened["mimicry"][0] > 90

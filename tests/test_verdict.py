@@ -18,7 +18,9 @@ from pdfvet.judge.verdict import model_findings
 from pdfvet.lab.inert import HARMFUL, HARMLESS, build, wrap
 from pdfvet.lab.inert.raw import LAUNCH, on_open, raw_pdf, with_script
 from pdfvet.lab.inert.wrappings import CONFUSIONS, REWRITES
-from pdfvet.lab.stress.files import SCANNER, attack_files, payload_of
+from pdfvet.lab.stress.detectors import own_detector
+from pdfvet.lab.stress.files import attack_files, make_samples
+from pdfvet.lab.stress.genetic import payload_of
 from pdfvet.report import Thresholds
 
 SEEDS = st.integers(0, 10_000)
@@ -54,8 +56,9 @@ def test_harm_is_found_in_real_hosts(benign_dir):
 
 
 def test_stress_attacks_do_not_get_past_the_scanner():
-    results = [result for result in attack_files(pipeline().settings, 1, 1, 1) if result.detector == SCANNER]
-    assert [result.detected for result in results] == [len(HARMFUL)] * 5
+    tallies = attack_files(own_detector(pipeline().settings), make_samples(1, 1), 1, 1)
+    for attack, (flagged, tried) in tallies.items():
+        assert flagged == (0 if "false alarms" in attack else tried), attack
 
 
 def test_the_oracle_of_the_genetic_search_sees_a_lost_payload():

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from pdfvet.lab.card import percent, text_table
-from pdfvet.lab.examples import Examples, Say
-from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, has_twin
+from pdfvet.lab.examples import Examples, Say, has_twin
+from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows
 from pdfvet.lab.hardened.fit import DEFAULT_FPR, KEPT, fit_booster, margins
 from pdfvet.lab.hardened.layouts import complete
 from pdfvet.lab.hardened.lesson import Recipe, real_lesson

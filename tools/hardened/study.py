@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pdfvet.lab.card import percent, text_table
-from pdfvet.lab.examples import Examples, Say, column
-from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, has_twin, load_corpus
+from pdfvet.lab.examples import Examples, Say, column, has_twin
+from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, load_corpus
 from pdfvet.lab.hardened.fit import KEPT, fit_booster, margins
 from pdfvet.lab.hardened.lesson import real_lesson
 from pdfvet.lab.learners import Flags

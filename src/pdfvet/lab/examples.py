@@ -47,6 +47,24 @@ def twin_groups(rows: Matrix) -> NDArray[np.int64]:
     return keys(np.column_stack([band, np.where(without_structure, stand_ins, counts)]))
 
 
+def has_twin(rows: Matrix, others: Matrix) -> Flags:
+    """Mark the rows that equal one of `others` in rounded size and structure counts.
+
+    Rows without structure counts are compared on their keywords.
+    """
+    # Sources round differently, and some count 1,024 bytes to the kilobyte.
+    sizes = [
+        rounded(column(others, "pdfsize") * unit) for unit in (1, 1.024, 1 / 1.024) for rounded in (np.floor, np.round)
+    ]
+
+    def equal_in(*names: str) -> Flags:
+        known = np.concatenate([keys(np.column_stack([size, others[:, at(*names)]])) for size in sizes])
+        return np.isin(keys(np.column_stack([column(rows, "pdfsize") // 1, rows[:, at(*names)]])), known)
+
+    on_keywords = equal_in("pages", "ObjStm", "JS", "Javascript", "OpenAction", "Acroform")
+    return np.where(np.isnan(column(rows, "obj")), on_keywords, equal_in(*STRUCTURE))
+
+
 @dataclass(frozen=True)
 class Examples:
     rows: Matrix

@@ -32,27 +32,16 @@ def fit_system(
     tune: bool = False,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    further: tuple[str, ...] = (),
     say: Say = silent,
 ) -> Model:
     """Fit one of the paper's systems. `evasive` may be None, or NaN for some rows, where nobody has said.
 
-    `settings` are an earlier model's, to be used again.
+    `settings` are an earlier model's, to be used again. `further` names the columns of `rows` that follow COLUMNS.
     """
-    design = design_of(system)
-    inputs, malicious = design.inputs.of_matrix(rows), np.asarray(malicious, bool)
-    marks = np.full(len(rows), np.nan) if evasive is None else np.asarray(evasive, float)
-    marked = marks == 1
-    tasks = {
-        MALICIOUS: (~marked if system in ("baseline", "hierarchical") else np.ones(len(rows), bool), malicious),
-        EVASIVE: (~np.isnan(marks), marked),
-        ROUTED: (marked, malicious),
-    }
-    for part in design.parts:
-        chosen, labels = tasks[part]
-        check_classes(labels[chosen], system, part)
-    parts, chosen_settings = {}, {}
-    for part in design.parts:
-        chosen, labels = tasks[part]
+    inputs, malicious = replace(design_of(system).inputs, further=further).of_matrix(rows), np.asarray(malicious, bool)
+    parts, chosen_settings, wanted = {}, {}, tasks(system, malicious, evasive)
+    for part, (chosen, labels) in wanted.items():
         trees, depth = PAPER_SETTINGS[system]
         if settings:
             learner, trees, depth = Learner(settings[part]["learner"]), settings[part]["trees"], settings[part]["depth"]
@@ -64,10 +53,28 @@ def fit_system(
         say(f"Fitting the {part} model on {chosen.sum():,} rows")
         parts[part] = learners.fit(learner, inputs[chosen], labels[chosen], trees, depth, seed)
         chosen_settings[part] = {"learner": str(learner), "trees": trees, "depth": depth, "tuned": tune}
-    used = tasks[MALICIOUS][0] if system == "baseline" else slice(None)
+    used = wanted[MALICIOUS][0] if system == "baseline" else slice(None)
     thresholds = Thresholds(0.5, 0.5 if EVASIVE in parts else None)
     training = {"seed": seed, "settings": chosen_settings}
-    return Model(system, parts, thresholds, training, reference=summarise(rows[used], malicious[used]))
+    return Model(system, parts, thresholds, training, reference=summarise(rows[used], malicious[used]), further=further)
+
+
+def tasks(
+    system: str, malicious: ArrayLike, evasive: ArrayLike | None, least: int = MIN_CLASS_ROWS
+) -> dict[str, tuple[Flags, Flags]]:
+    """Return, for each of a system's models, which rows it learns from and the labels of all rows."""
+    malicious = np.asarray(malicious, bool)
+    marks = np.full(len(malicious), np.nan) if evasive is None else np.asarray(evasive, float)
+    marked = marks == 1
+    every = {
+        MALICIOUS: (~marked if system in ("baseline", "hierarchical") else np.ones(len(marks), bool), malicious),
+        EVASIVE: (~np.isnan(marks), marked),
+        ROUTED: (marked, malicious),
+    }
+    wanted = {part: every[part] for part in design_of(system).parts}
+    for part, (chosen, labels) in wanted.items():
+        check_classes(labels[chosen], system, part, least)
+    return wanted
 
 
 def refit_system(like: Model, examples: Examples, extra: Examples) -> Model:
@@ -86,9 +93,10 @@ def refit_system(like: Model, examples: Examples, extra: Examples) -> Model:
     return replace(model, thresholds=like.thresholds, training={**model.training, "fpr": training["fpr"]})
 
 
-def check_classes(labels: Flags, system: str, part: str) -> None:
+def check_classes(labels: Flags, system: str, part: str, least: int = MIN_CLASS_ROWS) -> None:
+    """Refuse to fit a model on too few rows of a class."""
     positive, negative = int(labels.sum()), int((~labels).sum())
-    if min(positive, negative) < MIN_CLASS_ROWS:
+    if min(positive, negative) < least:
         yes, no = {
             MALICIOUS: ("malicious", "benign"),
             EVASIVE: ("evasive", "non-evasive"),
@@ -96,7 +104,7 @@ def check_classes(labels: Flags, system: str, part: str) -> None:
         }[part]
         advice = "" if part == MALICIOUS else ". The adversarial and hardened systems need no evasion labels"
         raise PdfvetError(
-            f"the {system} system's {part} model needs at least {MIN_CLASS_ROWS} {yes} and {MIN_CLASS_ROWS} {no} rows, "
+            f"the {system} system's {part} model needs at least {least} {yes} and {least} {no} rows, "
             f"and has {positive:,} and {negative:,}{advice}"
         )
 
@@ -110,6 +118,7 @@ def summarise(rows: Matrix, malicious: Flags) -> dict[str, Any]:
         cdf = np.searchsorted(known, values, "right") / max(len(known), 1)
         return {"rows": len(known), "values": values.tolist(), "cdf": cdf.round(6).tolist()}
 
+    rows = rows[:, : len(COLUMNS)]
     classes = {"all": rows, "benign": rows[~malicious], "malicious": rows[malicious]}
     return {name: dict(zip(COLUMNS, map(describe, chosen.T), strict=True)) for name, chosen in classes.items()}
 

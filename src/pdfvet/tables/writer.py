@@ -30,7 +30,7 @@ def write_csv(stream: BinaryIO, columns: Mapping[str, Column], *, header: bool) 
 
 def write_tables(path: Path | None, parts: Iterable[Table], columns: Sequence[str]) -> None:
     """Write the parts as one table in the paper's layout: Parquet if `path` ends so, else CSV; None is stdout."""
-    batches = (_columns(part, columns) for part in parts)
+    batches = (columns_of(part, columns) for part in parts)
     with replacing(path) if path else nullcontext(sys.stdout.buffer) as stream:
         if path and path.suffix.lower() == ".parquet":
             _write_parquet(stream, batches)
@@ -56,7 +56,8 @@ def known_columns(table: Table) -> list[str]:
     return [column for column, values in zip(COLUMNS, table.rows.T, strict=True) if not np.isnan(values).all()]
 
 
-def _columns(table: Table, columns: Sequence[str]) -> dict[str, NDArray[Any]]:
+def columns_of(table: Table, columns: Sequence[str]) -> dict[str, NDArray[Any]]:
+    """These columns of a table, then its further ones and its labels."""
     values = {column: table.rows[:, COLUMNS.index(column)] for column in columns}
     labels = {"class": table.malicious, "Evasive": table.evasive}
     return {name: cells for name, cells in {**values, **table.further, **labels}.items() if cells is not None}

@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 
 from pdfvet.atomic import replace_file
 from pdfvet.lab import datasets
-from pdfvet.lab.examples import STRUCTURE, Examples, at, column, keys
-from pdfvet.lab.learners import Flags
-from pdfvet.models.trees import Matrix
+from pdfvet.lab.examples import Examples, column, has_twin
 from pdfvet.tables import Table
 
 PAPER, RIT, SUSJECT, FILES = "trad2023", "rit2026", "susject", "benign files"
@@ -74,21 +72,3 @@ def _tvae_rows() -> Examples:
 def write_rows(path: Path, header: list[str], rows: ArrayLike) -> None:
     np.savetxt(text := io.BytesIO(), rows, "%.10g", ",", header=",".join(header), comments="")
     replace_file(path, gzip.compress(text.getvalue(), mtime=0))
-
-
-def has_twin(rows: Matrix, others: Matrix) -> Flags:
-    """Mark the rows that equal one of `others` in rounded size and structure counts.
-
-    Rows without structure counts are compared on their keywords.
-    """
-    # Sources round differently, and some count 1,024 bytes to the kilobyte.
-    sizes = [
-        rounded(column(others, "pdfsize") * unit) for unit in (1, 1.024, 1 / 1.024) for rounded in (np.floor, np.round)
-    ]
-
-    def equal_in(*names: str) -> Flags:
-        known = np.concatenate([keys(np.column_stack([size, others[:, at(*names)]])) for size in sizes])
-        return np.isin(keys(np.column_stack([column(rows, "pdfsize") // 1, rows[:, at(*names)]])), known)
-
-    on_keywords = equal_in("pages", "ObjStm", "JS", "Javascript", "OpenAction", "Acroform")
-    return np.where(np.isnan(column(rows, "obj")), on_keywords, equal_in(*STRUCTURE))

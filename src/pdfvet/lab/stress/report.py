@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ FILES = ("stress.html", "stress.csv", "stress.png")
 TITLES = {
     "rows": "Rows of counts, the model alone",
     "model": "Inert files, the model alone",
-    "scanner": "Inert files, the full scanner",
+    "scanner": "Inert files, full scanners",
 }
 _COLOURS = (*COLOURS, "#000000", "#E69F00", "#56B4E9")
 
@@ -70,24 +71,27 @@ def as_text(results: Sequence[Result]) -> str:
 def plot(panels: Sequence[Grid]) -> Figure:
     heights = [len(grid.shares) * (len(grid.systems) + 1.5) * 0.085 + 0.6 for grid in panels]
     figure = Figure(figsize=(8.5, sum(heights) + 0.8), layout="constrained")
+    systems = list(dict.fromkeys(system for grid in panels for system in grid.systems))
+    colours, bars = dict(zip(systems, cycle(_COLOURS))), {}
     for axes, grid in zip(
         figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0], panels, strict=True
     ):
         places, step = np.arange(len(grid.shares)), 0.8 / len(grid.systems)
-        bars = [
-            axes.barh(places - 0.4 + (at + 0.5) * step, shares, step, color=_COLOURS[at % len(_COLOURS)])
-            for at, shares in enumerate(100 * np.array(list(grid.shares.values())).T)
-        ]
+        for at, (system, *shares) in enumerate(zip(grid.systems, *grid.shares.values(), strict=True)):
+            bars[system] = axes.barh(
+                places - 0.4 + (at + 0.5) * step, 100 * np.array(shares), step, color=colours[system]
+            )
         axes.set_yticks(places, list(grid.shares))
         axes.set(xlim=(0, 100), ylim=(len(places) - 0.5, -0.5), title=grid.title, axisbelow=True)
         axes.grid(axis="x", color="#ddd")
     axes.set_xlabel("Flagged (%)")
-    names = [printable(name).replace("$", r"\$") for name in panels[0].systems]
-    figure.legend(bars, names, loc="outside upper center", ncols=min(len(names), 5), frameon=False)
+    names = [printable(name).replace("$", r"\$") for name in bars]
+    figure.legend(bars.values(), names, loc="outside upper center", ncols=min(len(names), 5), frameon=False)
     return figure
 
 
-def write_report(results: Sequence[Result], out: Path, seed: int) -> None:
+def write_report(results: Sequence[Result], out: Path, seed: int, notes: Sequence[str] = ()) -> None:
+    """Write the page, the table and the plot."""
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(["level", "attack", "system", "detected", "total"])
@@ -95,6 +99,6 @@ def write_report(results: Sequence[Result], out: Path, seed: int) -> None:
         [each.level, each.attack, spreadsheet_cell(each.system), each.detected, each.total] for each in results
     )
     figure = plot(panels := grids(results))
-    page = render_page("stress.html", grids=panels, figure=figure, seed=seed)
+    page = render_page("stress.html", grids=panels, figure=figure, seed=seed, notes=notes)
     for name, content in zip(FILES, (page.encode(), table.getvalue().encode(), png(figure)), strict=True):
         replace_file(out / name, content)
