@@ -293,8 +293,9 @@ def test_a_pdf_behind_mail_headers_keeps_its_own_path_and_is_evasive(scanner):
     assert (report.path, report.evasive) == ("in", True)
 
 
-def test_a_pdf_with_a_zip_appended_gets_both_reports(scanner):
-    assert list(verdicts(scanner, GOOD + zipped({"a.pdf": GOOD}))) == ["in", "in!a.pdf"]
+def test_a_zip_that_is_appended_to_a_pdf_is_covered_by_its_report(scanner):
+    report = scanner.scan(GOOD + zipped({"a.pdf": BAD}))
+    assert (report.verdict, report.findings[0].where.attachment) == ("malicious", "polyglot.zip!a.pdf")
 
 
 def test_a_pdf_with_a_zip_attached_is_no_container(scanner):
@@ -371,7 +372,7 @@ def test_a_bomb_costs_only_itself(strict, wrap):
     "data",
     [
         pytest.param(gzip.compress(GOOD + bytes(1_000_000)), id="size"),
-        pytest.param(zipped({f"{number}": bytes(150_000) for number in range(3)}), id="sum of sizes"),
+        pytest.param(zipped({f"{number}": bytes(190_000) for number in range(5)}), id="sum of sizes"),
         pytest.param(zipped({f"{number}": GOOD for number in range(6)}), id="members"),
         pytest.param(mailed({f"{number}": GOOD for number in range(6)}), id="parts"),
         pytest.param(multipart(b"Subject: x\n" * 40 + PART), id="header fields"),

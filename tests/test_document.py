@@ -169,7 +169,7 @@ def test_pdfs_are_recognised_by_content():
 
 
 def assert_both_paths_agree(data):
-    quick, full = (read_documents(data, (), Budget(Limits()), [], thorough=way) for way in (False, True))
+    quick, full = (read_documents(data, (), Budget(Limits()), thorough=way) for way in (False, True))
     assert [document.parts for document in quick] == [document.parts for document in full]
 
 

@@ -4,8 +4,8 @@ from urllib.parse import quote
 import pytest
 from pdf_helpers import ids, scan
 
-from pdfvet.judge import targets, urls
-from pdfvet.judge.links import flagged_urls
+from pdfvet import urls
+from pdfvet.judge import targets
 from pdfvet.lab.inert.raw import on_open, raw_pdf, stream
 from pdfvet.pdf.syntax import serialize
 
@@ -90,7 +90,7 @@ def test_network_paths(data):
 def test_dangerous_schemes(target, finding):
     report = scan(clicked(uri(target)))
     assert finding in ids(report)
-    assert flagged_urls(report) == {target.decode()}
+    assert {found.target for found in report.findings if found.severity.harmful} == {target.decode()}
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,12 @@ import pytest
 from conftest import ROOT
 
 SOURCE = ROOT / "src" / "pdfvet"
-# A package may import only from those before it.
+# A package or module may import only from those before it.
 LAYERS = [
-    "pdf",
-    "features",
-    "javascript",
-    "unpack",
-    "judge",
-    "models",
-    "pipeline",
-    "workers",
-    "scanner",
+    *("version", "errors", "schema", "report", "settings", "limits", "atomic", "matching", "memory", "urls"),
+    *("pdf", "features", "javascript", "pages", "unpack", "facts", "models", "judge"),
+    *("explanation", "jobs", "outcome", "pipeline", "workers", "scanner", "cluster"),
+    *("disarm", "render", "tables", "review", "lab", "serve", "cli"),
 ]
 
 
@@ -37,15 +32,24 @@ def test_the_wheel_scans_on_its_own(tmp_path):
     assert done.stdout.split() == [str(site / "pdfvet" / "__init__.py"), "suspicious"]
 
 
+def imports_of(layer):
+    """Return the packages and modules of pdfvet that a layer imports."""
+    files = [*(SOURCE / layer).rglob("*.py"), *SOURCE.glob(f"{layer}.py")]
+    assert files
+    names = set()
+    for node in (node for path in files for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names |= {".".join(filter(None, [getattr(node, "module", None), each.name])) for each in node.names}
+    return {name.split(".")[1] for name in names if name.startswith("pdfvet.")}
+
+
+def test_every_package_has_a_layer():
+    assert {path.stem for path in SOURCE.iterdir() if not path.name.startswith(("_", "py."))} == set(LAYERS)
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_flow_one_way(layer):
-    files = [*(SOURCE / layer).rglob("*.py"), *SOURCE.glob(f"{layer}.py")]
-    nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-    modules = (node.module for node in nodes if isinstance(node, ast.ImportFrom))
-    used = {module.split(".")[1] for module in modules if module.startswith("pdfvet.")}
-    later = {*LAYERS[LAYERS.index(layer) + 1 :], "lab", "serve", "cli"}
-    assert files
-    assert used & later <= ({"scanner"} if layer == "workers" else set())  # a cluster's nodes each run a scanner
+    assert not imports_of(layer) & set(LAYERS[LAYERS.index(layer) + 1 :])
 
 
 def test_a_plain_scan_loads_no_heavy_library():

@@ -19,8 +19,8 @@ from container_helpers import BAD, GOOD, mailbox, mailed, make_pdf, zipped
 
 import pdfvet
 from pdfvet import Limits, PdfvetError, Report, Scanner, Settings
+from pdfvet.jobs import Interim, ScanJob
 from pdfvet.report import Unread
-from pdfvet.workers.messages import Interim, ScanJob
 from pdfvet.workers.task import Task
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

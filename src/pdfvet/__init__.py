@@ -4,12 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pdfvet.errors import PdfvetError
-from pdfvet.report import Explanation, Finding, Indicators, Report, Scores, Severity, Verdict
+from pdfvet.explanation import Explanation
+from pdfvet.facts import Facts
+from pdfvet.report import Finding, Indicators, Report, Scores, Severity, Verdict
 from pdfvet.settings import Limits, Settings
+from pdfvet.version import __version__
 
 if TYPE_CHECKING:
+    from pdfvet.outcome import Outcome
     from pdfvet.scanner import Scanner, scan
-    from pdfvet.workers.outcome import Outcome
 else:
 
     def __getattr__(name: str) -> object:
@@ -19,9 +22,9 @@ else:
         raise AttributeError(f"module 'pdfvet' has no attribute {name!r}")
 
 
-__version__ = "0.1.0"
 __all__ = [
     "Explanation",
+    "Facts",
     "Finding",
     "Indicators",
     "Limits",
@@ -33,5 +36,6 @@ __all__ = [
     "Settings",
     "Severity",
     "Verdict",
+    "__version__",
     "scan",
 ]

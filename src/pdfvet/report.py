@@ -1,9 +1,14 @@
 """The result of a scan. Every way in and out of pdfvet shares these types."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
+
+from pdfvet.schema import UNPUBLISHED, plain
+from pdfvet.version import __version__
 
 
 class Verdict(StrEnum):
@@ -50,6 +55,8 @@ class Unread(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """Where in a PDF something stands."""
+
     object: int | None = None
     revision: int | None = None  # 1 is the first
     attachment: str | None = None  # nested ones are joined with "!"
@@ -61,15 +68,21 @@ class Location:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that a check found. docs/findings.md lists the ids."""
+
     id: str
     severity: Severity
     message: str
     where: Location = Location()
     evidence: str = ""  # an excerpt from the file: untrusted text
+    attack: str | None = None  # the MITRE ATT&CK technique
+    target: str | None = field(default=None, metadata=UNPUBLISHED)  # of the action that it is about, as written
 
 
 @dataclass(frozen=True, slots=True)
 class AttachedFile:
+    """A file inside another. Its name is the way to it, joined with "!"."""
+
     name: str
     sha256: str
     size: int
@@ -78,10 +91,29 @@ class AttachedFile:
 
 @dataclass(frozen=True, slots=True)
 class Indicators:
+    """What an analyst can block or look up."""
+
     urls: tuple[str, ...] = ()
     qr_codes: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     attachments: tuple[AttachedFile, ...] = ()
+
+    @classmethod
+    def union(cls, many: Iterable["Indicators"]) -> Self:
+        """Join several, with no repeats."""
+        columns = zip(*map(attrgetter(*cls.__slots__), many), strict=True)
+        return cls(*(tuple(dict.fromkeys(chain.from_iterable(column))) for column in columns))
+
+
+@dataclass(frozen=True, slots=True)
+class Mail:
+    """The header of the mail that a file came with, as the sender wrote it."""
+
+    sender: str | None = None
+    recipients: tuple[str, ...] = ()
+    subject: str | None = None
+    date: str | None = None
+    message_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,12 +133,16 @@ class Thresholds(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
+    """Which model gave the scores."""
+
     name: str
     version: str
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """The verdict on one file, and the reasons for it."""
+
     path: str
     sha256: str | None  # None where the bytes could not be read
     size: int | None
@@ -117,8 +153,12 @@ class Report:
     scores: Scores = Scores()
     findings: tuple[Finding, ...] = ()
     indicators: Indicators = Indicators()
-    # The row behind `scores`, in the order of `pdfvet.features.COLUMNS`. Not part of the JSON form.
-    features: tuple[float, ...] = field(default=(), repr=False)
+    # The row behind `scores`, in the order of `pdfvet.features.COLUMNS`.
+    features: tuple[float, ...] = field(default=(), repr=False, metadata=UNPUBLISHED)
+    kind: str | None = None  # "pdf", "mail", "zip", "program" and so on; None where the bytes could not be read
+    mail: Mail | None = None
+    unjudged: tuple[AttachedFile, ...] = ()  # of a whole mail or archive: the members that are no PDF
+    version: str = __version__
 
     @classmethod
     def unscannable(
@@ -129,47 +169,4 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
-        indicators = self.indicators
-        return {
-            "path": self.path,
-            "sha256": self.sha256,
-            "size": self.size,
-            "verdict": self.verdict.value,
-            "reason": self.reason,
-            "evasive": self.evasive,
-            "scores": _plain(self.scores),
-            "findings": [
-                {**_plain(finding), "severity": finding.severity.value, "where": _plain(finding.where)}
-                for finding in self.findings
-            ],
-            "indicators": {
-                "urls": list(indicators.urls),
-                "qr_codes": list(indicators.qr_codes),
-                "commands": list(indicators.commands),
-                "attachments": [_plain(attached) for attached in indicators.attachments],
-            },
-            "model": _plain(self.model),
-        }
-
-
-@dataclass(frozen=True, slots=True)
-class ScriptView:
-    where: Location
-    trigger: str
-    source: str
-    unpacked: tuple[str, ...]  # each layer of code that the script would decode and run
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    """A report, with the material that an analyst needs to check it."""
-
-    report: Report
-    scripts: tuple[ScriptView, ...] = ()
-    attachments: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by SHA-256
-    drivers: tuple[tuple[str, float, float], ...] = ()  # feature, value, push toward malicious; strongest first
-
-
-def _plain(record: Any) -> dict[str, Any]:
-    # dataclasses.asdict deep-copies, which costs more than scanning a small file.
-    return {name: getattr(record, name) for name in record.__slots__}
+        return plain(self)

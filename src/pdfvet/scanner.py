@@ -15,11 +15,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from pdfvet.errors import SettingsError
-from pdfvet.report import Explanation, ModelInfo, Report, Thresholds
+from pdfvet.errors import PdfvetError, SettingsError
+from pdfvet.explanation import Explanation
+from pdfvet.facts import Facts
+from pdfvet.jobs import ScanJob
+from pdfvet.outcome import Outcome
+from pdfvet.report import ModelInfo, Report, Thresholds
 from pdfvet.settings import Settings
-from pdfvet.workers.messages import CallJob, ScanJob
-from pdfvet.workers.outcome import Outcome
+from pdfvet.workers.messages import CallJob
 from pdfvet.workers.pool import BATCH_SIZE, Pool
 from pdfvet.workers.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
 from pdfvet.workers.task import Task
@@ -87,9 +90,14 @@ class Scanner:
 
     def explain(self, source: Source, name: str | None = None, *, password: Password = None) -> Explanation:
         """Scan with the evidence. For mail or an archive, explain its worst PDF."""
-        outcome = self.submit(source, name, explain=True, password=password).result()
-        worst = (each for each in outcome.explanations if each.report.verdict is outcome.report.verdict)
-        return next(worst, Explanation(outcome.report))
+        return self.submit(source, name, explain=True, password=password).result().explanation
+
+    def facts(self, source: Source, name: str | None = None, *, password: Password = None) -> Facts:
+        """Return what a PDF holds, with no judgement. Raises `PdfvetError` if no PDF could be read."""
+        explanation = self.explain(source, name, password=password)
+        if explanation.facts is None:
+            raise PdfvetError(f"{explanation.report.path}: {explanation.report.reason}")
+        return explanation.facts
 
     def submit(
         self, source: Source, name: str | None = None, *, explain: bool = False, password: Password = None
@@ -101,8 +109,10 @@ class Scanner:
             future = _new_future()
             future.set_result(Outcome(report, (report,), explanations=(Explanation(report),) if explain else ()))
             return future
-        job = job._replace(explain=explain, passwords=_passwords(password))
-        return self._queue(job, lambda task: Outcome.of(job, task.results, task.container, self.model_info))
+        return self._queue(
+            job._replace(explain=explain, passwords=_passwords(password)),
+            lambda task: Outcome.of(job, task.results, task.unjudged, task.kind, task.container, self.model_info),
+        )
 
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:
         """Run an importable function in a worker, under a scan's limits. Any failure raises `PdfvetError`.

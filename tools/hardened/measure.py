@@ -24,7 +24,7 @@ def _rows(folder: Path) -> Iterator[tuple[float, ...]]:
         yield 0, *row
         # The scanner also scores a file with scripts unmasked, so the model must know how harmless ones look that way.
         try:
-            documents = read_documents(Path(path).read_bytes(), (), Budget(Limits()), [])
+            documents = read_documents(Path(path).read_bytes(), (), Budget(Limits()))
             yield from ((1, *extract(document.unmasked())) for document in documents if document.parts.scripts)
         except LimitError:
             continue

@@ -55,7 +55,7 @@ class Run:
                 tally.resume(folder.earlier)
                 work = (item for item in work if item[0] not in folder)
             if self.cluster:
-                from pdfvet.workers import cluster
+                from pdfvet import cluster
 
                 scanner.close()  # it has checked the settings and named the model
                 stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its warnings

@@ -4,14 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pdfvet.disarm.strip import DisarmError, strip
-from pdfvet.judge.links import flagged_urls
 from pdfvet.pdf import is_pdf
 from pdfvet.report import Report
 from pdfvet.scanner import Scanner
 
 __all__ = ["DisarmError", "Disarmed", "disarm"]
-
-_ROUNDS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +27,8 @@ def disarm(data: bytes, scanner: Scanner, name: str = "-", new_name: str = "-") 
         raise DisarmError(f"it is larger than the limit of {limit:,} bytes")
     if not is_pdf(data):
         raise DisarmError("it is not a PDF")
-    before = scanner.scan(data, name)
-    links = flagged_urls(before)
-    for _ in range(_ROUNDS):
-        stripped = scanner.call(strip, data, scanner.settings.passwords, links, not before.verdict.flagged)
-        after = scanner.scan(stripped.data, new_name)
-        # A report holds a bounded number of findings, so the copy may show links that the first scan left out.
-        if (remaining := flagged_urls(after)) <= links:
-            break
-        links |= remaining
+    found = scanner.explain(data, name)
+    before = found.report
+    stripped = scanner.call(strip, data, scanner.settings.passwords, found.harmful_targets, not before.verdict.flagged)
+    after = scanner.scan(stripped.data, new_name)
     return Disarmed(stripped.data, stripped.removed, stripped.signature_lost, before, after)

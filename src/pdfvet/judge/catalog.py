@@ -82,4 +82,6 @@ RULES = {
 
 
 def finding(rule: str, message: str, where: Location = Location(), evidence: str = "") -> Finding:  # noqa: B008
-    return Finding(str(rule), RULES[rule].severity, message, where, evidence[:EVIDENCE_LENGTH])
+    return Finding(
+        str(rule), RULES[rule].severity, message, where, evidence[:EVIDENCE_LENGTH], RULES[rule].attack or None
+    )

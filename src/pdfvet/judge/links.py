@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
-from pdfvet.judge import targets, urls
+from pdfvet import urls
+from pdfvet.judge import targets
 from pdfvet.judge.catalog import finding
-from pdfvet.judge.extensions import DOCUMENTS, extension, kind_by_name
 from pdfvet.pdf.parts import Action
-from pdfvet.report import Finding, Report
+from pdfvet.report import Finding
+from pdfvet.unpack.extensions import DOCUMENTS, extension, kind_by_name
 
 _SCRIPT_SCHEMES = frozenset({"javascript", "vbscript", "jscript", "livescript", "data"})
 _ABUSED_SCHEMES = frozenset(
@@ -31,7 +32,6 @@ _ESCAPING_URL = re.compile(r"%[^/\\]{0,4}(?:[/\\]\.\.){2}")  # CVE-2007-5020
 _UNMISTAKABLE = frozenset({"exe", "bat", "cmd", "scr", "pif", "vbs", "ps1", "hta", "lnk", "msi"})  # as no domain ends
 # Where a form's version check, or the cover of a rights-managed file, sends users for a newer reader.
 _READER_VENDOR = ("www.adobe.com", "get.adobe.com", "cgi.adobe.com", "go.microsoft.com")
-_TARGET_FINDINGS = ("launch.", "link.", "lure.", "user.blocked-domain")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,15 +63,8 @@ class Link:
         return self.hops[-1].is_under(domains) and all(url.is_guard or url.is_under(domains) for url in self.hops)
 
     def finding(self, rule: str, message: str) -> Finding:
-        # The evidence is the whole target, so that disarming can find the link again.
-        return replace(finding(rule, message, self.action.where), evidence=self.action.target)
-
-
-def flagged_urls(report: Report) -> set[str]:
-    """Return the targets, as the file writes them, that findings have flagged."""
-    return {
-        found.evidence for found in report.findings if found.id.startswith(_TARGET_FINDINGS) and found.severity.harmful
-    }
+        target = self.action.target
+        return replace(finding(rule, message, self.action.where), evidence=target, target=target)
 
 
 def share_host(target: str) -> str | None:

@@ -5,10 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from pdfvet.judge import bait
-from pdfvet.judge.catalog import finding
 from pdfvet.judge.links import Link
 from pdfvet.judge.targets import TELLING
-from pdfvet.judge.urls import find_urls
 from pdfvet.limits import LimitError
 from pdfvet.pages import pictures
 from pdfvet.pages.pagetree import find_pages
@@ -18,6 +16,7 @@ from pdfvet.pages.viewer import UnviewableError, Viewer
 from pdfvet.pdf.parts import ON_CLICK, Action, Trigger
 from pdfvet.pdf.reader import Document
 from pdfvet.report import Finding, Location, Unread
+from pdfvet.urls import find_urls
 
 FIRST_PAGES = 3
 _LATER_PAGES = 5  # those with a risky link, wherever they are
@@ -66,9 +65,9 @@ def check_pages(document: Document, links: list[Link], allowed: tuple[str, ...])
                     offers += [_Offer(link, 0, "a written address") for link in written if _is_candidate(link, allowed)]
                     results.findings += _weigh(document, page, offers, text, is_short)
             except UnviewableError as error:
-                results.findings.append(finding(Unread.DAMAGED, str(error)))
-            except LimitError as error:
-                results.findings.append(finding(Unread.LIMIT, str(error)))
+                document.store.budget.record(Unread.DAMAGED, str(error))
+            except LimitError:
+                continue
     return results
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pdfvet.javascript.trace import HostCall
 from pdfvet.javascript.values import Bulk, Unknown, Value, is_decoded, is_known, to_number, to_text
-from pdfvet.judge.extensions import kind_by_name
+from pdfvet.unpack.extensions import kind_by_name
 
 Arguments = tuple[Value, ...]
 _WIDE_FIELD = re.compile(r"%(?:,\d)?[-+ #0]*+(\d*+)\.?(\d*+)[a-zA-Z]")

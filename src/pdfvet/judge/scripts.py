@@ -1,26 +1,18 @@
-"""What a document's scripts would do."""
+"""Judge what a document's scripts would do."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from pdfvet.javascript.trace import MANY_BLOCKS, RUNNERS, SCRIPT_KEYS, UNNAMED, UNNAMED_DECODED, HostCall, Trace
+from pdfvet.facts import Action, Facts, Script
+from pdfvet.javascript.trace import MANY_BLOCKS, UNNAMED, UNNAMED_DECODED, HostCall, Trace
 from pdfvet.javascript.values import UNKNOWN, is_decoded
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.script_calls import OUTWARD_CALLS, WATCHED, judge_call, outward_target
-from pdfvet.judge.urls import find_urls
-from pdfvet.limits import Gap
-from pdfvet.pdf.parts import ON_CLICK, Action, Script
-from pdfvet.pdf.reader import Document
-from pdfvet.report import Finding, ScriptView, Unread
+from pdfvet.pdf.parts import ON_CLICK
+from pdfvet.report import Finding
+from pdfvet.urls import find_urls
 
-# Without one of these, a script can name no call that matters, compute no name, and build no large block.
-_WORTH_FOLDING = re.compile(
-    r"[\[`]|\\[ux]|\b(?:while|for|function|constructor|repeat|Array|"
-    + "|".join((*RUNNERS, *SCRIPT_KEYS, *sorted(WATCHED)))
-    + r")\b"
-)
-_FORM_HELPER = re.compile(r"""\s*+AF\w++\((?:[\d\s,.-]|true|false|"[^"\\]*+"|new Array\s*+\(|\))*+;?\s*+""")
 _FORMCALC_FETCH = re.compile(r"""\b(?:get|post|put)\s*+\(\s*+"([^"]{1,2000}+)""", re.IGNORECASE)
 _SYMBOLS_ONLY = re.compile(r"[\[\]()!+{}$_~]{300}")
 _RAW_BYTES = re.compile(r"(?:%u[0-9a-fA-F]{4}){24}")
@@ -30,48 +22,24 @@ _SPRAY_BLOCK = 1 << 11
 _LARGE_BLOCK = 1 << 16
 
 
-@dataclass(slots=True)
-class ScriptResults:
-    findings: list[Finding] = field(default_factory=list)
-    actions: list[Action] = field(default_factory=list)
-    urls: list[str] = field(default_factory=list)
-    views: list[ScriptView] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
+def check_scripts(facts: Facts, *, has_harmful_attachment: bool) -> Iterator[Finding]:
+    if not facts.scripts:
+        return
+    count, first = facts.script_count, facts.scripts[0]
+    message = f"The file has {count:,} scripts." if count > 1 else f"A script runs {first.trigger.name}."
+    yield finding("script.present", message, first.where)
+    for script in facts.scripts:
+        yield from _judge(script, script.trace, has_harmful_attachment)
 
 
-def check_scripts(document: Document, *, has_harmful_attachment: bool) -> ScriptResults:
-    results, distinct = ScriptResults(), dict[str, Script]()
-    for script in sorted(document.parts.scripts, key=lambda script: not script.trigger.automatic):
-        distinct.setdefault(script.source, script)
-    if not (scripts := list(distinct.values())):
-        return results
-    count = len(document.parts.scripts)
-    message = f"The file has {count:,} scripts." if count > 1 else f"A script runs {scripts[0].trigger.name}."
-    results.findings.append(finding("script.present", message, scripts[0].where))
-    traces = _traces(document, scripts, results)
-    for script in scripts:
-        trace = traces.get(script.source, Trace())
-        layers = tuple(layer.source for layer in trace.layers if layer.source)
-        results.views.append(ScriptView(script.where, script.trigger.name, script.source, layers))
-        results.urls += [url for source in (script.source, *layers) for url in find_urls(source)]
-        results.actions += _actions(script, trace)
-        results.findings += _judge(script, trace, has_harmful_attachment)
-    return results
+def mentioned_urls(facts: Facts) -> list[str]:
+    sources = (source for script in facts.scripts for source in (script.source, *script.unpacked))
+    return list(dict.fromkeys(url for source in sources for url in find_urls(source)))
 
 
-def _traces(document: Document, scripts: list[Script], results: ScriptResults) -> dict[str, Trace]:
-    sources = [script.source for script in scripts if not _FORM_HELPER.fullmatch(script.source)]
-    if not any(map(_WORTH_FOLDING.search, sources)):
-        return {}
-    from pdfvet.javascript.folding import fold_scripts
-
-    traces, errors = fold_scripts(sources, document.stored, WATCHED, document.store.budget)
-    results.gaps += [Gap(Unread.LIMIT, message) for message in dict.fromkeys(errors)]
-    return dict(zip(sources, traces, strict=True))
-
-
-def _actions(script: Script, trace: Trace) -> Iterator[Action]:
-    for call in trace.calls:
+def script_actions(script: Script) -> Iterator[Action]:
+    """Yield the ways in which a script leads out of the document."""
+    for call in script.trace.calls:
         if call.name in OUTWARD_CALLS and (target := outward_target(call)):
             trigger = replace(script.trigger, conditional=True) if call.conditional else script.trigger
             yield Action("Script", target, ON_CLICK if call.dormant else trigger, script.where)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from pdfvet.judge.extensions import ARCHIVES, extension, kind_by_name
-from pdfvet.judge.urls import Url, from_base64
+from pdfvet.unpack.extensions import ARCHIVES, extension, kind_by_name
+from pdfvet.urls import Url, from_base64
 
 WEAK, TELLING, STRONG = 1, 2, 3
 

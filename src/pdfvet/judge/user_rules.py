@@ -4,14 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pdfvet import urls
 from pdfvet.errors import SettingsError
-from pdfvet.judge import urls
 from pdfvet.judge.catalog import RULES, finding
 from pdfvet.judge.links import Link, share_host
-from pdfvet.pdf import streams
-from pdfvet.pdf.objects import Stream
-from pdfvet.pdf.reader import Document
-from pdfvet.pdf.syntax import serialize
 from pdfvet.report import Finding, Location, Severity, Unread
 from pdfvet.settings import Settings
 
@@ -49,21 +45,6 @@ class UserRules:
         for rule in self._yara.scan(content).matching_rules if self._yara else ():
             severity = _RULE_SEVERITIES.get(str(dict(rule.metadata).get("severity")).lower(), Severity.MALICIOUS)
             yield Finding("user.rule", severity, f"The YARA rule {rule.identifier} matches.", where, rule.identifier)
-
-    def check_objects(self, document: Document) -> Iterator[Finding]:
-        """Run the rules on each decoded stream, and on all objects written out plainly."""
-        store, plain = document.store, []
-        for definition in store.each():
-            plain.append(serialize(definition.value))
-            if type(stream := definition.value) is Stream:
-                for chain in streams.filter_chains(store, stream):
-                    data, _, gap = streams.decode(
-                        store, stream, chain, "decoded_bytes", store.budget.limits.decoded_bytes
-                    )
-                    yield from self.check_content(data, store.locate(definition))
-                    if gap and gap.cause is Unread.LIMIT:
-                        yield finding(gap.cause, gap.message, store.locate(definition))
-        yield from self.check_content(b"\n".join(plain), Location())
 
 
 def _domain(name: str) -> str:

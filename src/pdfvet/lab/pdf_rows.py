@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pdfvet.errors import PdfvetError
 from pdfvet.features import extract
+from pdfvet.jobs import ScanJob
 from pdfvet.pdf import is_pdf
 from pdfvet.report import Unread
 from pdfvet.settings import MIB, Limits
-from pdfvet.workers.messages import ScanJob
-from pdfvet.workers.sources import Unreadable, called_pdf, jobs_for, open_without_waiting
+from pdfvet.unpack.extensions import called_pdf
+from pdfvet.workers.sources import Unreadable, jobs_for, open_without_waiting
 
 if TYPE_CHECKING:
     from pdfvet.tables import Table

@@ -110,7 +110,7 @@ def _components(store: ObjectStore, space: list[Value]) -> int:
 
 def _data(store: ObjectStore, image: Stream, chain: streams.Chain) -> bytes:
     width, height = size(store, image)
-    return streams.decode(store, image, chain, "image_pixels", 4 * width * height + (16 << 20)).data
+    return streams.decode(store, image, chain, "image_pixels", 4 * width * height + (16 << 20), is_drawn=True).data
 
 
 def is_blurred(store: ObjectStore, image: Stream) -> bool:

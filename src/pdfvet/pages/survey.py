@@ -22,7 +22,6 @@ _OPERATORS = PatternSet(
 _NAME = re.compile(b"/(" + REGULAR + b"{1,127}+)")
 _TEXT_RUN = re.compile(rb"T[jJ]")
 _TINY_INLINE_IMAGE = re.compile(rb"/W\s++1?\d\s*+/H\s++1?\d\b")
-_CONTENT_BYTES = 4 << 20
 _FEW_TEXT_RUNS = 40
 _LITTLE_CONTENT = 12_000
 _READABLE_CONTENT = 50_000
@@ -128,7 +127,7 @@ def _content(store: ObjectStore, parts: list[Stream], page: Page) -> bytes:
     pieces = []
     for stream in parts:
         for chain in streams.filter_chains(store, stream):
-            data, rest, _ = streams.decode(store, stream, chain, "decoded_bytes", _CONTENT_BYTES)
+            data, rest = streams.decode(store, stream, chain, is_drawn=True)
             page.may_draw_code |= bool(rest)
             pieces.append(data)
     return b"\n".join([*pieces, b""])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from pdfvet.limits import Gap
 from pdfvet.pdf import streams, xfa
 from pdfvet.pdf.layout import Layout
 from pdfvet.pdf.objects import Definition, Stream
@@ -13,8 +12,8 @@ from pdfvet.report import Location, Unread
 
 _FILE_KEYS = ("UF", "F", "DOS", "Unix", "Mac")
 _FILE_ACTIONS = frozenset({"Launch", "GoToR", "GoToE", "SubmitForm", "ImportData"})
+_USUAL_COLORS = 9
 _FLASH_TYPE = "application/x-shockwave-flash"
-_MAX_COLORS = 1 << 24
 
 
 class Collector:
@@ -93,7 +92,7 @@ class Collector:
     def _uris(self, action: Dictionary) -> Iterator[str]:
         values = self._store.values(action["URI"])
         if not values and type(action["URI"]) is Ref and "S" in action:
-            self._parts.gaps.append(Gap(Unread.DAMAGED, "The object that holds a link's address is missing."))
+            self._store.budget.record(Unread.DAMAGED, "The object that holds a link's address is missing.")
         for value in values:
             yield from self._store.texts(value.get("Base")) if isinstance(value, dict) else ()
             for uri in self._store.texts(value):
@@ -123,7 +122,7 @@ class Collector:
                 self._parts.risky_data.append(
                     RiskyData("FontMatrix", serialize(items), self._locate(dictionary, owner))
                 )
-        if (colors := store.number(dictionary.get("Colors"))) > _MAX_COLORS and "Predictor" in dictionary:
+        if (colors := store.number(dictionary.get("Colors"))) > _USUAL_COLORS and "Predictor" in dictionary:
             self._parts.risky_data.append(RiskyData("Colors", serialize(colors), self._locate(dictionary, owner)))
 
     def _read_script(self, action: Dictionary, owner: Definition) -> None:
@@ -139,7 +138,7 @@ class Collector:
 
     def _add_script(self, script: Script) -> None:
         if len(script.source) > (room := self._store.budget.limits.script_bytes):
-            self._parts.gaps.append(self._store.budget.gap("script_bytes", script.where.object))
+            self._store.budget.exceeded("script_bytes", script.where.object)
             script = Script(script.source[:room], script.trigger, script.where, script.formcalc)
         if script.source.strip():
             self._parts.scripts.append(script)
@@ -162,14 +161,14 @@ class Collector:
         for source, trigger, formcalc in form.scripts:
             self._add_script(Script(source, trigger, where, formcalc))
         if not form.whole:
-            self._parts.gaps.append(Gap(Unread.DAMAGED, "The XFA form's entities cannot be expanded.", where.object))
+            self._store.budget.record(Unread.DAMAGED, "The XFA form's entities cannot be expanded.", where.object)
 
     def _note_files(self, dictionary: Dictionary, _owner: Definition) -> None:
         store = self._store
         for key in ("EF", "RF"):
             for value in (value for files in store.dictionaries(dictionary.get(key)) for value in files.values()):
                 if type(value) is Ref and not store.definitions(value):
-                    self._parts.gaps.append(Gap(Unread.DAMAGED, f"An attachment, object {value}, is missing."))
+                    self._store.budget.record(Unread.DAMAGED, f"An attachment, object {value}, is missing.")
                 for stream in (stream for item in store.elements(value) for stream in store.streams(item)):
                     self._files.setdefault(id(stream), (stream, []))[1].extend(self._file_names(dictionary))
 
@@ -187,12 +186,10 @@ class Collector:
         is_u3d = "U3D" in store.texts(dictionary.get("Subtype"))
         for chain in streams.filter_chains(store, dictionary):
             if is_u3d or any(name == "JBIG2Decode" for name, _ in chain):
-                cap = store.budget.limits.decoded_bytes
-                data, rest, gap = streams.decode(store, dictionary, chain, "decoded_bytes", cap)
+                data, rest = streams.decode(store, dictionary, chain)
                 shared = [data for _, settings in rest[:1] for data in self._jbig2_globals(settings)]
                 where = self._locate(dictionary, owner)
                 found += [RiskyData("U3D" if is_u3d else "JBIG2", item, where) for item in (data, *shared)]
-                self._parts.gaps += filter(None, [gap])
 
     def _jbig2_globals(self, settings: Dictionary) -> list[bytes]:
         shared = settings.get("JBIG2Globals")

@@ -29,10 +29,14 @@ class DamagedStreamError(Exception):
         self.salvaged = salvaged
 
 
+class UnknownFilterError(DamagedStreamError):
+    pass
+
+
 def decode(name: str, data: bytes, parameters: Dictionary, cap: int) -> bytes:
     """Apply one filter. The result is longer than `cap` if, and only if, it was cut short."""
     if name not in _DECODERS:
-        raise DamagedStreamError(f"the filter {name[:40]} is unknown")
+        raise UnknownFilterError(f"the filter {name[:40]} is unknown")
     return _DECODERS[name](data, parameters, cap + 1)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pdfvet.limits import Budget, Gap, LimitError
+from pdfvet.limits import Budget
 from pdfvet.pdf import streams
 from pdfvet.pdf.crypto import Key, LockedError, unlock
 from pdfvet.pdf.marks import Marks
@@ -34,10 +34,7 @@ class Layout:
     buried: set[int] = field(default_factory=set)  # offsets of objects that stand inside another's stream data
 
 
-def open_layouts(
-    data: bytes, marks: Marks, passwords: Sequence[str], budget: Budget, gaps: list[Gap], thorough: bool
-) -> list[Layout]:
-    """With `thorough`, every object is a candidate. The outcome is the same, but slower."""
+def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Budget) -> list[Layout]:
     starts = sorted(marks.ends["obj"] + marks.ends["trailer"])
     budget.spend_objects(len(starts))
     store = ObjectStore(data, marks, starts, None, budget)
@@ -46,17 +43,14 @@ def open_layouts(
         store = ObjectStore(data, marks, [start for start in starts if start not in dead], None, budget)
     encrypted = marks.ends["Encrypt"] or "Encrypt" in marks.escaped
     layouts = []
-    for key in _keys(store, passwords, gaps) if encrypted else [None]:
+    for key in _keys(store, passwords) if encrypted else [None]:
         keyed = ObjectStore(data, marks, store.file.starts, key, budget) if key else store
-        layouts.append(layout := Layout(keyed, buried=buried))
-        try:
-            _gather(layout, thorough)
-        except LimitError as error:
-            gaps.append(Gap(Unread.LIMIT, str(error)))
+        layouts.append(Layout(keyed, buried=buried))
     return layouts
 
 
-def _gather(layout: Layout, thorough: bool) -> None:
+def gather(layout: Layout, thorough: bool) -> None:
+    """Find the candidates. With `thorough`, every object is one: the outcome is the same, but slower."""
     store = layout.store
     _add_candidates(layout, store.file, store.marks, thorough)
     containers = [item.value for item in layout.candidates if type(item.value) is Stream and "First" in item.value]
@@ -142,7 +136,7 @@ def _live_starts(data: bytes, buried: set[int]) -> set[int]:
     return {header.end() for header in headers if header} | {xref_stream.end() if xref_stream else trailer}
 
 
-def _keys(store: ObjectStore, passwords: Sequence[str], gaps: list[Gap]) -> list[Key | None]:
+def _keys(store: ObjectStore, passwords: Sequence[str]) -> list[Key | None]:
     holding = store.holding(store.file, store.marks.names)
     values = [item.value for item in (store.each_in(store.file) if holding is None else holding)]
     trailers = [value for value in values if isinstance(value, dict) and ("Root" in value or "Encrypt" in value)]
@@ -157,12 +151,12 @@ def _keys(store: ObjectStore, passwords: Sequence[str], gaps: list[Gap]) -> list
             lock = [_inline(store, encrypt), _inline(store, trailer.get("ID", some_id))]
             locks[serialize([lock[0], lock[1][:1] if type(lock[1]) is list else None])] = lock
     if len(locks) > _MAX_KEYS:
-        gaps.append(Gap(Unread.LIMIT, f"The file has more than {_MAX_KEYS} encryption dictionaries."))
+        store.budget.stopped(f"The file has more than {_MAX_KEYS} encryption dictionaries.")
     for encrypt, file_id in list(locks.values())[-_MAX_KEYS:]:
         try:
             keys.append(unlock(encrypt, file_id, passwords))
         except LockedError as error:
-            gaps.append(Gap(Unread.PASSWORD, str(error)))
+            store.budget.record(Unread.PASSWORD, str(error))
     return list(dict.fromkeys(keys)) if trailers else [None]
 
 
@@ -174,13 +168,12 @@ def _inline(store: ObjectStore, value: Value, levels: int = 4) -> Value:
     return [_inline(store, item, levels - 1) for item in value] if type(value) is list else value
 
 
-def truncation(store: ObjectStore) -> Gap | None:
-    """Tell whether the file was cut off, and lost something by it."""
+def check_whole(store: ObjectStore) -> None:
+    """Record it if the file was cut off, and lost something by it."""
     starts, data = store.marks.ends["obj"], store.data
     if not starts or any(store.marks.ends[mark][-1:] > starts[-1:] for mark in ("eof", "trailer")):
-        return None
+        return
     finished = data.find(b"endobj", starts[-1]) >= 0
     references = (item for definition in store.each() for item in walk(definition.value) if type(item) is Ref)
-    if finished and all(store.definitions(reference) for reference in references):
-        return None
-    return Gap(Unread.DAMAGED, "The file is cut short.")
+    if not finished or not all(store.definitions(reference) for reference in references):
+        store.budget.record(Unread.DAMAGED, "The file is cut short.")

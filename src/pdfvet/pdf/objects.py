@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pdfvet.limits import Budget, Gap, LimitError
+from pdfvet.limits import Budget
 from pdfvet.pdf.crypto import Key
 from pdfvet.pdf.marks import Marks, may_be_in_comment, object_numbers, usual_object_numbers
 from pdfvet.pdf.syntax import SPACE, Choices, Dictionary, Ref, Value, decode_text, parse
@@ -67,7 +67,6 @@ class ObjectStore:
         self.data, self.marks, self.key, self.budget = data, marks, key, budget
         self.file = Area(data, starts)
         self.areas = [self.file]
-        self.gaps: list[Gap] = []
         self._homes: dict[int, Area] = {}  # for the numbers that their area has once, and no earlier area has
         self._others: dict[int, list[tuple[Area, int]]] = {}
         self._known: dict[int, list[Definition]] = {}
@@ -210,7 +209,7 @@ class ObjectStore:
         value, end, plain, too_deep = parse(area.data, start, self.budget.limits.depth, self.budget.check_time)
         area.bytes_parsed += end - start
         if area.bytes_parsed > _REREAD_FACTOR * len(area.data) + (1 << 20):
-            raise LimitError("The file's objects overlap too much to be read.")
+            raise self.budget.stopped("The file's objects overlap too much to be read.")
         if area.container:
             definition = Definition(area.numbers[index], 0, area.container.offset, value, end, plain)
         else:
@@ -224,7 +223,7 @@ class ObjectStore:
                 definition.value = stream = Stream(value)
                 stream.owner, stream.start = definition, keyword.end()
         if too_deep:
-            self.gaps.append(self.budget.gap("depth", definition.number))
+            self.budget.exceeded("depth", definition.number)
         return definition
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from pdfvet.limits import Gap
 from pdfvet.report import Location
 
 
@@ -68,4 +67,3 @@ class Parts:
     attachments: list[Attachment] = field(default_factory=list)
     risky_data: list[RiskyData] = field(default_factory=list)
     oddities: list[Oddity] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)

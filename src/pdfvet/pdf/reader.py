@@ -4,9 +4,9 @@ from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pdfvet.limits import Budget, Gap, LimitError
+from pdfvet.limits import Budget
 from pdfvet.pdf.collector import Collector
-from pdfvet.pdf.layout import Layout, open_layouts, truncation
+from pdfvet.pdf.layout import Layout, check_whole, gather, open_layouts
 from pdfvet.pdf.marks import Marks
 from pdfvet.pdf.objects import Definition, ObjectStore, Stream
 from pdfvet.pdf.parts import Oddity, Parts
@@ -36,10 +36,6 @@ class Document:
             return None
         return {number for number, _ in values if number is not None}
 
-    @property
-    def gaps(self) -> list[Gap]:
-        return self.parts.gaps + self.store.gaps
-
     def unmasked(self) -> bytes:
         parts = self.parts
         places = [
@@ -54,29 +50,29 @@ class Document:
 
 
 def read_documents(
-    data: bytes,
-    passwords: Sequence[str],
-    budget: Budget,
-    gaps: list[Gap],
-    *,
-    marks: Marks | None = None,
-    thorough: bool = False,
+    data: bytes, passwords: Sequence[str], budget: Budget, *, marks: Marks | None = None, thorough: bool = False
 ) -> list[Document]:
     """Return the document: none if it is locked, and several only if its trailers disagree about encryption."""
-    documents = [
-        _read(layout) for layout in open_layouts(data, marks or Marks.of(data), passwords, budget, gaps, thorough)
-    ]
-    if len(documents) > 1 and any(not document.gaps for document in documents):
-        for document in documents:  # under a wrong key every stream looks damaged
-            document.store.gaps[:] = [gap for gap in document.store.gaps if gap.cause is not Unread.DAMAGED]
+    layouts = open_layouts(data, marks or Marks.of(data), passwords, budget)
+    if len(layouts) == 1:
+        return [_read(layouts[0], thorough)]
+    documents, damage = [], []
+    for layout in layouts:
+        with budget.part():
+            documents.append(_read(layout, thorough))
+            damage.append([gap for gap in budget.gaps if gap.cause is Unread.DAMAGED])
+    if not all(damage):  # under a wrong key every stream looks damaged
+        budget.gaps[:] = [gap for gap in budget.gaps if not any(gap in gaps for gaps in damage)]
     return documents
 
 
-def _read(layout: Layout) -> Document:
+def _read(layout: Layout, thorough: bool) -> Document:
     store, parts = layout.store, Parts()
     collector, catalogs = Collector(layout, parts), []
+    with store.budget.part():
+        gather(layout, thorough)
     _note_oddities(layout, parts)
-    try:
+    with store.budget.part():
         collector.collect()
         catalogs = [found for root in collector.roots for found in store.dictionaries(root) if "Pages" in found]
         if not catalogs:
@@ -84,10 +80,8 @@ def _read(layout: Layout) -> Document:
             catalogs = [item.value for item in lost]
             collector.roots += [Ref(item.number) for item in lost if item.number is not None]
         if not catalogs:
-            parts.gaps.append(Gap(Unread.DAMAGED, "The file has no document catalog."))
-        parts.gaps += filter(None, [truncation(store)])
-    except LimitError as error:
-        parts.gaps.append(Gap(Unread.LIMIT, str(error)))
+            store.budget.record(Unread.DAMAGED, "The file has no document catalog.")
+        check_whole(store)
     stored = StoredText(store, collector.infos, collector.forms, parts.attachments)
     unique = list({id(catalog): catalog for catalog in catalogs}.values())
     return Document(store, parts, stored, unique, collector.roots + collector.infos, layout.candidates)

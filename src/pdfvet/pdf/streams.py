@@ -5,7 +5,6 @@ from bisect import bisect_left
 from itertools import zip_longest
 from typing import NamedTuple
 
-from pdfvet.limits import Gap
 from pdfvet.pdf import filters
 from pdfvet.pdf.objects import ObjectStore, Stream
 from pdfvet.pdf.syntax import SPACE, Choices, Dictionary, Ref, Value
@@ -21,7 +20,6 @@ Chain = list[tuple[str, Dictionary]]
 class Decoded(NamedTuple):
     data: bytes
     rest: Chain  # the filters from the first image filter on, which were not applied
-    gap: Gap | None
 
 
 def declared_end(store: ObjectStore, stream: Stream) -> int | None:
@@ -68,49 +66,61 @@ def _resolved(store: ObjectStore, value: Value) -> Dictionary:
     return {key: store.latest(item) for key, item in found[-1].items()} if found else {}
 
 
-def decode(store: ObjectStore, stream: Stream, chain: Chain, limit: str, cap: int) -> Decoded:
-    """Decode up to the first image filter, and to at most `cap` bytes, which the limit named `limit` sets."""
+def decode(
+    store: ObjectStore,
+    stream: Stream,
+    chain: Chain,
+    limit: str = "decoded_bytes",
+    cap: int | None = None,
+    *,
+    is_drawn: bool = False,
+) -> Decoded:
+    """Decode up to the first image filter, and record whatever cuts that short.
+
+    The result is at most as long as the limit named `limit`, or as `cap` where that limit is not in bytes.
+    Damage is no gap in a stream that `is_drawn`, since readers too show just what comes before it.
+    """
     budget, number = store.budget, stream.owner.number
     budget.check_time()
-    data, gap = _decrypted(store, stream, chain), None
+    cap = getattr(budget.limits, limit) if cap is None else cap
+    data = _decrypted(store, stream, chain)
     if len(chain) > _MAX_FILTERS:
-        return Decoded(b"", [], Gap(Unread.LIMIT, f"A stream has more than {_MAX_FILTERS} filters.", number))
+        budget.stopped(f"A stream has more than {_MAX_FILTERS} filters.", number)
+        return Decoded(b"", [])
     for position, (name, parameters) in enumerate(chain):
         budget.check_time()
         if name in filters.IMAGE_FILTERS:
-            return Decoded(data, chain[position:], gap)
+            return Decoded(data, chain[position:])
         # A step before the last may be longer than the result, as hexadecimal is.
         room = min(cap if position == len(chain) - 1 else cap * 4, budget.decoded_bytes)
         try:
             data = filters.decode(name, data, parameters, room)
             if len(data) > room:
-                gap = gap or budget.gap("decoded_bytes" if room == budget.decoded_bytes else limit, number)
+                budget.exceeded("decoded_bytes" if room == budget.decoded_bytes else limit, number)
+                data = data[:room]
             if name in ("FlateDecode", "LZWDecode") and store.number(parameters.get("Predictor")) > 1:
                 data = filters.undo_predictor(data, parameters)
         except filters.DamagedStreamError as error:
             data = error.salvaged
-            gap = gap or Gap(Unread.DAMAGED, f"A stream cannot be read whole: {error}.", number)
-        budget.decoded_bytes = max(budget.decoded_bytes - len(data), 0)
+            if not is_drawn or isinstance(error, filters.UnknownFilterError):
+                budget.record(Unread.DAMAGED, f"A stream cannot be read whole: {error}.", number)
+        budget.spend_bytes(len(data))
     if not chain:  # a copy, and streams can overlap
         cap, limit = min((cap, limit), (budget.decoded_bytes, "decoded_bytes"))
-        budget.decoded_bytes -= min(len(data), cap)
+        budget.spend_bytes(min(len(data), cap))
     if len(data) > cap:
-        data, gap = data[:cap], gap or budget.gap(limit, number)
-    return Decoded(data, [], gap)
+        budget.exceeded(limit, number)
+    return Decoded(data[:cap], [])
 
 
 def read(store: ObjectStore, stream: Stream, limit: str = "decoded_bytes") -> list[bytes]:
-    """Return a stream's content under each reading, and record what could not be read."""
-    cap = getattr(store.budget.limits, limit)
-    results = [decode(store, stream, chain, limit, cap) for chain in filter_chains(store, stream)]
-    for result in results:
-        if result.rest:
-            message = f"A stream that is no image is encoded as one, with {result.rest[0][0]}."
-            store.gaps.append(Gap(Unread.DAMAGED, message, stream.owner.number))
-        elif result.gap:
-            store.gaps.append(result.gap)
+    """Return the content of a stream that is no image, under each reading."""
+    budget, number = store.budget, stream.owner.number
+    results = [decode(store, stream, chain, limit) for chain in filter_chains(store, stream)]
+    for rest in (result.rest for result in results if result.rest):
+        budget.record(Unread.DAMAGED, f"A stream that is no image is encoded as one, with {rest[0][0]}.", number)
     if any(type(stream.get(key)) is Choices for key in ("DecodeParms", "DP")) or {"DecodeParms", "DP"} <= stream.keys():
-        store.gaps.append(Gap(Unread.DAMAGED, "A stream has two sets of filter parameters.", stream.owner.number))
+        budget.record(Unread.DAMAGED, "A stream has two sets of filter parameters.", number)
     return list(dict.fromkeys(result.data for result in results))
 
 
@@ -118,7 +128,7 @@ def strings_or_streams(store: ObjectStore, value: Value, limit: str = "decoded_b
     """Return the bytes of a value that may be either."""
     found = store.values(value)
     if not found and type(value) is Ref:
-        store.gaps.append(Gap(Unread.DAMAGED, f"Object {value}, which holds active content, is missing."))
+        store.budget.record(Unread.DAMAGED, f"Object {value}, which holds active content, is missing.")
     streams = [data for item in found if type(item) is Stream for data in read(store, item, limit)]
     return streams + [item for item in found if type(item) is bytes]
 

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from pdfvet.report import Explanation
+from pdfvet.explanation import Explanation
 
 _NAME_LENGTH = 60
 

@@ -4,10 +4,10 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
+from pdfvet.explanation import Explanation
 from pdfvet.judge.catalog import RULES
 from pdfvet.render.explain_text import excerpt, place, score
 from pdfvet.render.safe import defang, defang_within, printable
-from pdfvet.report import Explanation
 
 if TYPE_CHECKING:
     from jinja2 import Template

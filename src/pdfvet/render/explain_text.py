@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from textwrap import indent
 
+from pdfvet.explanation import Explanation
 from pdfvet.render.safe import defang, defang_within, printable
-from pdfvet.report import Explanation, Location, Report, Severity
+from pdfvet.report import Location, Report, Severity
 
 _PAGE_EXCERPT = 100_000  # characters
 _TERMINAL_EXCERPT = 1500

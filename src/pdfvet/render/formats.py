@@ -4,15 +4,24 @@ import csv
 import json
 from collections.abc import Callable
 from enum import StrEnum
+from operator import attrgetter
 from typing import TextIO
 
 from pdfvet.render.safe import printable, spreadsheet_cell
 from pdfvet.report import Report, Verdict
 
-CSV_COLUMNS = (
-    *("path", "sha256", "size", "verdict", "reason", "evasive", "malicious_score", "evasive_score"),
-    *("findings", "urls", "model", "model_version"),
-)
+# Each column of the CSV form, and its cell.
+_CELLS: dict[str, Callable[[Report], object]] = {
+    **{name: attrgetter(name) for name in ("path", "sha256", "size", "verdict", "reason", "evasive")},
+    "malicious_score": attrgetter("scores.malicious"),
+    "evasive_score": attrgetter("scores.evasive"),
+    "findings": lambda report: " ".join(dict.fromkeys(finding.id for finding in report.findings)),
+    "urls": lambda report: " ".join(report.indicators.urls),
+    "model": attrgetter("model.name"),
+    "model_version": attrgetter("model.version"),
+    **{name: attrgetter(name) for name in ("kind", "version")},
+}
+CSV_COLUMNS = tuple(_CELLS)
 _COLOURS = {Verdict.CLEAN: "32", Verdict.UNSCANNABLE: "35", Verdict.SUSPICIOUS: "1;33", Verdict.MALICIOUS: "1;31"}
 _encode = json.JSONEncoder(check_circular=False).encode  # ASCII only, so no name or URL can control a terminal
 
@@ -49,18 +58,9 @@ def text_line(report: Report, *, colour: bool = False) -> str:
     return f"{label} {printable(report.path)}: {printable(report.reason)}{' [evasive]' if report.evasive else ''}\n"
 
 
-def csv_row(report: Report) -> tuple[object, ...]:
-    return (
-        spreadsheet_cell(report.path),
-        report.sha256,
-        report.size,
-        report.verdict.value,
-        spreadsheet_cell(report.reason),
-        None if report.evasive is None else str(report.evasive).lower(),
-        report.scores.malicious,
-        report.scores.evasive,
-        spreadsheet_cell(" ".join(dict.fromkeys(finding.id for finding in report.findings))),
-        spreadsheet_cell(" ".join(report.indicators.urls)),
-        spreadsheet_cell(report.model.name),
-        spreadsheet_cell(report.model.version),
-    )
+def csv_row(report: Report) -> list[object]:
+    cells = (cell(report) for cell in _CELLS.values())
+    return [
+        spreadsheet_cell(cell) if isinstance(cell, str) else str(cell).lower() if type(cell) is bool else cell
+        for cell in cells
+    ]

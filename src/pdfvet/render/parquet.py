@@ -1,32 +1,27 @@
 """Reports as a Parquet table, with the fields of their JSON form."""
 
 from collections.abc import Sequence
-from typing import Any, BinaryIO
+from dataclasses import is_dataclass
+from typing import Any, BinaryIO, get_args, get_origin
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pdfvet.report import Report
+from pdfvet.schema import published, without_none
 
-_TEXT, _NUMBER = pa.string(), pa.int64()
-_WHERE = pa.struct({"object": _NUMBER, "revision": _NUMBER, "attachment": _TEXT})
-_FINDING = pa.struct({"id": _TEXT, "severity": _TEXT, "message": _TEXT, "where": _WHERE, "evidence": _TEXT})
-_ATTACHMENT = pa.struct({"name": _TEXT, "sha256": _TEXT, "size": _NUMBER, "kind": _TEXT})
-_LISTS = {"urls": _TEXT, "qr_codes": _TEXT, "commands": _TEXT, "attachments": _ATTACHMENT}
-SCHEMA = pa.schema(
-    {
-        "path": _TEXT,
-        "sha256": _TEXT,
-        "size": _NUMBER,
-        "verdict": _TEXT,
-        "reason": _TEXT,
-        "evasive": pa.bool_(),
-        "scores": pa.struct({"malicious": pa.float64(), "evasive": pa.float64()}),
-        "findings": pa.list_(_FINDING),
-        "indicators": pa.struct({name: pa.list_(item) for name, item in _LISTS.items()}),
-        "model": pa.struct({"name": _TEXT, "version": _TEXT}),
-    }
-)
+_SCALARS = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+def _arrow_type(kind: Any) -> Any:
+    if get_origin(kind := without_none(kind)) is tuple:
+        return pa.list_(_arrow_type(get_args(kind)[0]))
+    if is_dataclass(kind):
+        return pa.struct({name: _arrow_type(each) for name, each in published(kind).items()})
+    return _SCALARS.get(kind, pa.string())
+
+
+SCHEMA = pa.schema(_arrow_type(Report))
 
 
 def write_parquet(reports: Sequence[Report], stream: BinaryIO) -> None:

@@ -54,7 +54,8 @@ def about(subject: bytes, reply: bytes) -> bytes:
 
 
 def _reply_for_one(report: Report, options: Options) -> bytes:
-    if report.verdict is not Verdict.UNSCANNABLE:
+    # A member that is no PDF is the real clamd's business, unless it could not be read and so might hide one.
+    if report.verdict is not Verdict.UNSCANNABLE and report.kind in ("pdf", None):
         return {Verdict.CLEAN: OK, Verdict.SUSPICIOUS: _SUSPICIOUS, Verdict.MALICIOUS: _MALICIOUS}[report.verdict]
     ids = {finding.id for finding in report.findings if finding.severity is Severity.UNREAD}
     causes = [cause for cause in Unread if cause in ids and cause is not Unread.NOT_PDF]

@@ -1,32 +1,33 @@
 """The shapes of the HTTP API, as OpenAPI shows them."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, is_dataclass, make_dataclass
+from functools import cache
+from types import GenericAlias, UnionType
+from typing import Any, get_args, get_origin
 
-from pdfvet.report import Finding, Indicators, ModelInfo, Scores, Verdict
+from pdfvet import report
+from pdfvet.report import ModelInfo
 from pdfvet.review.store import Counts, Group
+from pdfvet.schema import published, without_none
 from pdfvet.serve.received import PASSWORD_HEADER
 
 
-@dataclass
-class Report:
-    path: str
-    sha256: str | None
-    size: int | None
-    verdict: Verdict
-    reason: str
-    evasive: bool | None
-    scores: Scores
-    findings: list[Finding]
-    indicators: Indicators
-    model: ModelInfo
+@cache
+def _as_published(kind: Any) -> Any:
+    """Return a type of `pdfvet.report` without the fields that only Python shows."""
+    if type(kind) is UnionType:
+        return _as_published(without_none(kind)) | None
+    if get_origin(kind) is tuple:
+        return GenericAlias(list, _as_published(get_args(kind)[0]))
+    if not is_dataclass(kind):
+        return kind
+    shown = [(name, _as_published(each)) for name, each in published(kind).items()]
+    return make_dataclass(kind.__name__, shown, namespace={"__doc__": kind.__doc__})  # type: ignore[union-attr]
 
 
-@dataclass
-class ContainerReport(Report):
-    """The worst verdict among the PDFs in a mail or an archive, with the report of each."""
-
-    members: list[Report]
+Report: Any = _as_published(report.Report)
+ContainerReport: Any = make_dataclass("ContainerReport", [("members", list[Report])], bases=(Report,))
+ContainerReport.__doc__ = "The worst verdict in a mail or an archive, with the report of each PDF and harmful member."
 
 
 @dataclass

@@ -9,6 +9,7 @@ from typing import NoReturn
 from pdfvet.errors import PdfvetError
 from pdfvet.memory import return_freed_memory
 from pdfvet.models import model_stamp
+from pdfvet.outcome import Outcome
 from pdfvet.report import Report
 from pdfvet.review.store import ReviewStore
 from pdfvet.scanner import Scanner
@@ -19,7 +20,6 @@ from pdfvet.serve.options import FIXED, Logging, Options
 from pdfvet.serve.received import Received
 from pdfvet.serve.scan_log import ScanLog
 from pdfvet.settings import Settings
-from pdfvet.workers.outcome import Outcome
 
 Configure = Callable[[], tuple[Settings, Options]]
 

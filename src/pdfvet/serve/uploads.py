@@ -10,9 +10,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from pdfvet.errors import PdfvetError
+from pdfvet.outcome import Outcome
 from pdfvet.serve.admission import Admission, Upload
 from pdfvet.serve.received import PASSWORD_HEADER, Received
-from pdfvet.workers.outcome import Outcome
 
 _DEFAULT_NAME = "upload"
 _NAME_CHARACTERS = 1024

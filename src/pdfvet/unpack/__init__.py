@@ -1,10 +1,32 @@
-"""The members of mail and archives, one level deep and all in memory.
+"""The one way to type and open a mail, an archive or an attachment: one level deep, and all in memory.
 
-`kind_of(data).opener(data, allowance, keyring)` yields them. A format's library is imported when it is first needed.
-Listing and reading raise the libraries' own errors, which `UnreadError.of` turns into a cause and a reason.
+A format's library is imported when it is first needed. Its errors end here, in the budget's ledger.
 """
 
-from pdfvet.unpack.kinds import Kind, kind_of
-from pdfvet.unpack.members import Allowance, Keyring, Member, UnreadError
+from collections.abc import Callable, Iterator, Sequence
 
-__all__ = ["Allowance", "Keyring", "Kind", "Member", "UnreadError", "kind_of"]
+from pdfvet.limits import Budget
+from pdfvet.unpack.filetypes import FileType, identify
+from pdfvet.unpack.kinds import Kind
+from pdfvet.unpack.members import Keyring, Member, UnreadError
+
+__all__ = ["FileType", "Member", "identify", "list_members", "read"]
+
+
+def list_members(data: bytes, kind: Kind, budget: Budget, passwords: Callable[[], Sequence[str]]) -> Iterator[Member]:
+    """Yield a container's members, as far as they can be listed."""
+    try:
+        yield from kind.opener(data, budget, Keyring(passwords, budget))
+    except Exception as error:  # the libraries raise all kinds
+        failure = UnreadError.of(error)
+        budget.record(failure.cause, failure.reason)
+
+
+def read(member: Member, budget: Budget) -> bytes:
+    """Return a member's content, or as much of it as can be read."""
+    try:
+        return member.read()
+    except Exception as error:
+        failure = UnreadError.of(error)
+        budget.record(failure.cause, failure.reason)
+        return failure.partial

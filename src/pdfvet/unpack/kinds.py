@@ -75,19 +75,19 @@ def _is_tar(data: bytes) -> bool:
     return old is not None and int(old[1], 8) == sum(data[:148] + b" " * 8 + data[156:512])
 
 
-def ends_in_zip(data: bytes) -> bool:
-    """Tell whether there is a zip near the end, which an archiver will open whatever comes before it."""
-    return _zip_end(data) is not None
-
-
-def is_stray_zip(data: bytes) -> bool:
-    """Tell a zip that merely lies within other data, such as a PDF's attachment, from one that was appended."""
-    return kind_of(data) is None and bool(data[_zip_end(data) :].strip(b"\0\r\n\t "))
-
-
-def _zip_end(data: bytes) -> int | None:
-    at = data.rfind(_ZIP_END, -_ZIP_END_BYTES - _LONGEST_ZIP_COMMENT)
-    return None if at < 0 else at + _ZIP_END_BYTES + int.from_bytes(data[at + 20 : at + 22], "little")
+def zip_span(data: bytes) -> tuple[int, int] | None:
+    """Return where a zip begins and ends, if an archiver would find one by looking back from the end of the data."""
+    record = data.rfind(_ZIP_END, -_ZIP_END_BYTES - _LONGEST_ZIP_COMMENT)
+    if record < 0:
+        return None
+    size, offset = (int.from_bytes(data[at : at + 4], "little") for at in (record + 12, record + 16))
+    end = min(record + _ZIP_END_BYTES + int.from_bytes(data[record + 20 : record + 22], "little"), len(data))
+    if 0 < size <= record and data.startswith(b"PK\x01\x02", record - size):
+        return max(record - size - offset, 0), end
+    is_zip64 = data.startswith(b"PK\x06\x07", max(record - 20, 0))
+    return (
+        (max(data.find(b"PK\x03\x04"), 0), end) if is_zip64 or (size and not data[end:].strip(b"\0\r\n\t ")) else None
+    )
 
 
 def is_document(data: bytes, kind: Kind) -> bool:

@@ -16,10 +16,11 @@ from email.utils import collapse_rfc2231_value
 from functools import partial
 from typing import NamedTuple
 
+from pdfvet.limits import Budget, LimitError
 from pdfvet.pdf import has_pdf_header, is_pdf
 from pdfvet.report import Unread
 from pdfvet.unpack.kinds import HEADERS_END, MAIL_START, kind_of
-from pdfvet.unpack.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.unpack.members import Keyring, Member, UnreadError
 from pdfvet.unpack.passwords import TEXT_BYTES
 
 _FIELD = re.compile(
@@ -44,15 +45,15 @@ class _Part(NamedTuple):
     end: int
 
 
-def members(data: bytes, allowance: Allowance, _: Keyring) -> Iterator[Member]:
+def members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
     start = MAIL_START.match(data)
     message = _part(data, start.end() if start else 0, len(data))
     parts, failure = [], None
     try:
-        for part in _leaves(data, message, allowance, 0):
+        for part in _leaves(data, message, budget, 0):
             parts.append(part)
-            allowance.check_count(len(parts))
-    except UnreadError as error:
+            budget.check_count(len(parts))
+    except (UnreadError, LimitError) as error:
         failure = error
     texts = [_header_text(message.fields.get("subject", ""))]
     texts += [_text(data, part) for part in parts if part.fields.get_content_maintype() == "text"][:20]
@@ -60,7 +61,8 @@ def members(data: bytes, allowance: Allowance, _: Keyring) -> Iterator[Member]:
     mail_text = (*texts, " ".join(names[:20]))
     for number, (part, name) in enumerate(zip(parts, names, strict=True), 1):
         for member in _contents(data, part, name or f"part-{number}", alone=part is message):
-            yield member._replace(mail_text=mail_text)
+            is_body = not name and member.name == f"part-{number}"
+            yield member._replace(mail_text=mail_text, role="body" if is_body else "file")
     if failure:
         raise failure
 
@@ -77,28 +79,28 @@ def _part(data: bytes, start: int, end: int) -> _Part:
     return _Part(fields, start, blank.end() if blank else start, end)
 
 
-def _leaves(data: bytes, part: _Part, allowance: Allowance, depth: int) -> Iterator[_Part]:
-    allowance.check_time()
-    if depth > allowance.limits.depth:
-        raise UnreadError(Unread.LIMIT, f"Its parts nest deeper than the limit of {allowance.limits.depth}.")
+def _leaves(data: bytes, part: _Part, budget: Budget, depth: int) -> Iterator[_Part]:
+    budget.check_time()
+    if depth > budget.limits.depth:
+        raise UnreadError(Unread.LIMIT, f"Its parts nest deeper than the limit of {budget.limits.depth}.")
     split = False
     for boundary in _boundaries(data, part):
         delimiter = re.compile(rb"\n--%s(?:(?:--)?[ \t]*+\r?(?=\n|\Z)|.*+(?=\n(?i:content-)))" % re.escape(boundary))
         position, at_start = part.body, True
         for found in delimiter.finditer(data, max(0, part.body - 1), part.end):
             end = max(position, found.start() - data.startswith(b"\r", found.start() - 1))
-            yield from _section(data, position, end, allowance, depth, bare=at_start)
+            yield from _section(data, position, end, budget, depth, bare=at_start)
             position, at_start, split = min(found.end() + 1, part.end), False, True
         if not at_start:
-            yield from _section(data, position, part.end, allowance, depth, bare=False)
+            yield from _section(data, position, part.end, budget, depth, bare=False)
     if not split:
         yield part
 
 
-def _section(data: bytes, start: int, end: int, allowance: Allowance, depth: int, *, bare: bool) -> Iterator[_Part]:
+def _section(data: bytes, start: int, end: int, budget: Budget, depth: int, *, bare: bool) -> Iterator[_Part]:
     if end - start > 2:
         part = _Part(Message(), start, start, end) if bare else _part(data, start, end)
-        yield from _leaves(data, part, allowance, depth + 1)
+        yield from _leaves(data, part, budget, depth + 1)
 
 
 def _boundaries(data: bytes, part: _Part) -> list[bytes]:

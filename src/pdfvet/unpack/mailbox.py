@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from itertools import count
 from typing import BinaryIO
 
+from pdfvet.limits import Budget
 from pdfvet.report import Unread
 from pdfvet.settings import MIB
 from pdfvet.unpack.kinds import MESSAGE_BREAK
-from pdfvet.unpack.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.unpack.members import Keyring, Member, UnreadError
 
 _LONGEST_BREAK = 1300
 
 
-def members(data: bytes, allowance: Allowance, _: Keyring) -> Iterator[Member]:
-    return messages(io.BytesIO(data), allowance.limits.file_bytes)
+def members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
+    return messages(io.BytesIO(data), budget.limits.file_bytes)
 
 
 def messages(file: BinaryIO, largest: int) -> Iterator[Member]:

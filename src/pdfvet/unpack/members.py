@@ -1,17 +1,16 @@
-"""What every container format yields, and the limits that they share."""
+"""What every container format yields, and the passwords that they share."""
 
 import io
-import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
-from pdfvet.report import Unread
-from pdfvet.settings import MIB, Limits
+from pdfvet.limits import Budget, LimitError
+from pdfvet.report import Mail, Unread
 
 T = TypeVar("T")
+# A file of its own; a piece of a document, such as an Office file's XML; or the text of a mail.
+Role = Literal["file", "part", "body"]
 
-_BYTES_PER_TIME_LIMIT = 4 * MIB
-_ORDINARY_EXPANSION = 10
 _ATTEMPTS_OWED = 4
 _CHUNK = 1 << 16
 
@@ -27,6 +26,8 @@ class UnreadError(Exception):
     def of(cls, error: Exception, partial: bytes = b"") -> "UnreadError":
         if isinstance(error, UnreadError):
             return error
+        if isinstance(error, LimitError):
+            return cls(Unread.LIMIT, str(error), partial)
         if isinstance(error, MemoryError | RecursionError):
             return cls(Unread.LIMIT, "Unpacking it needs more than the memory limit.", partial)
         detail = str(error)[:200].rstrip(".") or type(error).__name__
@@ -42,6 +43,9 @@ class Member(NamedTuple):
     read: Callable[[], bytes]
     span: tuple[int, int] | None = None  # where it is stored in the container
     mail_text: tuple[str, ...] = ()  # of the mail that it came with, which may give its password
+    mail: Mail | None = None
+    role: Role = "file"
+    aliases: tuple[str, ...] = ()  # the names under which other programs would unpack it
 
     @classmethod
     def of(cls, name: str, data: bytes, mail_text: tuple[str, ...] = ()) -> "Member":
@@ -59,82 +63,47 @@ class Stream(Protocol):
     def read1(self, size: int, /) -> bytes: ...
 
 
-class Allowance:
-    """The time and bytes that are left for unpacking one input. A large input is given more of both."""
-
-    def __init__(self, limits: Limits, size: int, spent: float = 0) -> None:
-        self.limits = limits
-        self.seconds = limits.seconds * max(1, size / _BYTES_PER_TIME_LIMIT)
-        self.started = time.monotonic() - spent
-        self.guessing = 0.0  # the seconds lost to wrong passwords
-        self._bytes = max(limits.decoded_bytes, _ORDINARY_EXPANSION * size)
-
-    @property
-    def spent(self) -> float:
-        return time.monotonic() - self.started
-
-    @property
-    def room(self) -> int:
-        """The size of the largest member that may still be unpacked."""
-        return max(0, min(self._bytes, self.limits.file_bytes))
-
-    def check_time(self) -> None:
-        if self.spent > self.seconds:
-            raise UnreadError(Unread.LIMIT, f"Unpacking was stopped at the time limit of {self.seconds:.3g} seconds.")
-
-    def check_size(self, size: int, partial: bytes = b"") -> None:
-        if size > self.room:
-            limit = "file_bytes" if size > self.limits.file_bytes else "decoded_bytes"
-            raise UnreadError(Unread.LIMIT, f"It unpacks to more than the limit {limit} allows.", partial)
-
-    def check_count(self, members: int) -> None:
-        if members > self.limits.members:
-            raise UnreadError(Unread.LIMIT, f"It has more members than the limit of {self.limits.members:,}.")
-
-    def spend(self, size: int) -> None:
-        self._bytes -= size
-
-    def read(self, stream: Stream) -> bytes:
-        """Decompress a stream as far as is allowed."""
-        output = io.BytesIO()
-        try:
-            while chunk := stream.read1(_CHUNK):
-                output.write(chunk)
-                self.check_size(output.tell())
-                self.check_time()
-        except Exception as error:
-            failure = UnreadError.of(error)
-            raise UnreadError(failure.cause, failure.reason, output.getvalue()) from error
-        finally:
-            self.spend(output.tell())
-        return output.getvalue()
+def read_within(budget: Budget, stream: Stream) -> bytes:
+    """Decompress a stream as far as the budget allows."""
+    output = io.BytesIO()
+    try:
+        while chunk := stream.read1(_CHUNK):
+            output.write(chunk)
+            budget.check_size(output.tell())
+            budget.check_time()
+    except Exception as error:
+        failure = UnreadError.of(error)
+        raise UnreadError(failure.cause, failure.reason, output.getvalue()) from error
+    finally:
+        budget.spend_bytes(output.tell())
+    return output.getvalue()
 
 
 class Keyring:
     """The passwords to try on one archive."""
 
-    def __init__(self, passwords: Callable[[], Sequence[str]], allowance: Allowance) -> None:
-        self._passwords, self._allowance = passwords, allowance
+    def __init__(self, passwords: Callable[[], Sequence[str]], budget: Budget) -> None:
+        self._passwords, self._budget = passwords, budget
         self._last: list[str] = []
         self._failures = 0
 
     def unlock(self, attempt: Callable[[str], T]) -> T:
-        allowance = self._allowance
+        budget = self._budget
         for password in dict.fromkeys([*self._last, *self._passwords()]):
             # Guessing must leave time for the other attachments.
             owed = password in self._last or self._failures < _ATTEMPTS_OWED
-            if allowance.spent > allowance.seconds or (allowance.guessing > allowance.seconds / 3 and not owed):
+            if not budget.seconds_left or (budget.guessing > budget.limits.seconds / 3 and not owed):
                 break
-            before = time.monotonic()
+            before = budget.spent
             try:
                 result = attempt(password)
             except WrongPasswordError:
                 self._failures += 1
-                allowance.guessing += time.monotonic() - before
+                budget.guessing += budget.spent - before
                 continue
             self._last = [password]
             return result
         raise UnreadError(Unread.PASSWORD, "It is locked, and none of the passwords tried opens it.")
 
 
-Opener = Callable[[bytes, Allowance, Keyring], Iterator[Member]]
+Opener = Callable[[bytes, Budget, Keyring], Iterator[Member]]

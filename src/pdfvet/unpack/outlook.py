@@ -11,8 +11,9 @@ from tnefparse import TNEF, properties
 from tnefparse.mapi import IMESSAGE_SIG, SZMAPI_OBJECT, decode_mapi
 from tnefparse.tnef import TNEFObject
 
+from pdfvet.limits import Budget
 from pdfvet.report import Unread
-from pdfvet.unpack.members import Allowance, Keyring, Member, UnreadError
+from pdfvet.unpack.members import Keyring, Member, Role, UnreadError
 from pdfvet.unpack.passwords import TEXT_BYTES
 
 # [MS-OXMSG] names a stream by its property's id and type.
@@ -27,27 +28,28 @@ _TNEF_HEADER_BYTES, _TNEF_FRAME_BYTES, _TNEF_CHECKSUM_BYTES = 6, 11, 2
 _TNEF_TEXTS = (properties.MAPI_BODY, properties.MAPI_BODY_HTML, properties.MAPI_SUBJECT)
 
 
-def compound_members(data: bytes, allowance: Allowance, _: Keyring) -> Iterator[Member]:
+def compound_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
     """Yield a message's attachments, those of attached messages too, or the streams of any other compound file."""
     with olefile.OleFileIO(io.BytesIO(data)) as compound:
         paths = compound.listdir()
         is_message = any(path[-1].lower().startswith(_PROPERTY) for path in paths)
         texts = (_property(compound, path[:-1], path[-1][-8:-4]) for path in paths if path[-1][-8:-4] in _TEXT_IDS)
         mail_text = tuple(islice(texts, 20))
+        role: Role = "file" if is_message else "part"
         for path in paths:
             lower = [step.lower() for step in path]
             in_object = lower[-2:-1] == [_ATTACHED_OBJECT] and not lower[-1].startswith("__")
             if not is_message or lower[-1] == _ATTACHED_DATA or in_object:
                 name = _attachment_name(compound, path) if is_message else "/".join(path)
                 name += f"!{path[-1]}" if in_object else ""
-                yield Member(name, partial(_read_stream, compound, path, allowance), mail_text=mail_text)
+                yield Member(name, partial(_read_stream, compound, path, budget), mail_text=mail_text, role=role)
         if compound.parsing_issues and is_message:
             raise ValueError(compound.parsing_issues[0][1])
 
 
-def _read_stream(compound: olefile.OleFileIO, path: list[str], allowance: Allowance) -> bytes:
-    allowance.check_size(size := compound.get_size(path))
-    allowance.spend(size)  # streams can share their sectors
+def _read_stream(compound: olefile.OleFileIO, path: list[str], budget: Budget) -> bytes:
+    budget.check_size(size := compound.get_size(path))
+    budget.spend_bytes(size)  # streams can share their sectors
     content: bytes = compound.openstream(path).read()
     if len(content) < size:
         raise UnreadError(Unread.DAMAGED, "The file ends in the middle of it.", content)
@@ -70,14 +72,14 @@ def _property(compound: olefile.OleFileIO, storage: list[str], property_id: str)
     return ""
 
 
-def tnef_members(data: bytes, allowance: Allowance, _: Keyring) -> Iterator[Member]:
+def tnef_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
     """Go record by record, because the library's own reading gives up over a date or a code page."""
     texts: list[str] = []
     names: dict[int, str] = {}
     contents: defaultdict[int, list[bytes]] = defaultdict(list)
     position, number = _TNEF_HEADER_BYTES, 0
     while position + _TNEF_FRAME_BYTES <= len(data):
-        allowance.check_time()
+        budget.check_time()
         record = TNEFObject(memoryview(data)[position:])
         position += _TNEF_FRAME_BYTES + int.from_bytes(data[position + 5 : position + 9], "little")
         value = bytes(record.data)

@@ -28,6 +28,8 @@ _OTHER_TAG = re.compile(r"<(?:style|script)\b[^<]*+|</?[a-z!][^<>]*+>", re.IGNOR
 @lru_cache(maxsize=1)
 def guess_passwords(texts: tuple[str, ...]) -> tuple[str, ...]:
     """Return the likeliest first: what follows a word for "password", what is quoted or has a digit, then any word."""
+    if not texts:
+        return ()
     text = "\n".join(map(_visible, texts))
     cues = list(islice(_CUE.finditer(text), 20))
     after = [text[cue.end() : cue.end() + _CUE_REACH] for cue in cues]

@@ -10,8 +10,9 @@ from py7zr import compressor, helpers
 from py7zr.exceptions import PasswordRequired, UnsupportedCompressionMethodError
 from py7zr.io import WriterFactory
 
+from pdfvet.limits import Budget, LimitError
 from pdfvet.report import Unread
-from pdfvet.unpack.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
+from pdfvet.unpack.members import Keyring, Member, UnreadError, WrongPasswordError
 
 # The library derives the same key anew for each member that is not solid, at a tenth of a second each.
 compressor.calculate_key = lru_cache(maxsize=4)(helpers.calculate_key)  # type: ignore[attr-defined]
@@ -20,14 +21,14 @@ compressor.calculate_key = lru_cache(maxsize=4)(helpers.calculate_key)  # type: 
 class _Output(io.BytesIO):
     complete = False
 
-    def __init__(self, allowance: Allowance) -> None:
+    def __init__(self, budget: Budget) -> None:
         super().__init__()
-        self._allowance = allowance
+        self._budget = budget
 
     def write(self, chunk: bytes) -> int:  # type: ignore[override]
-        self._allowance.check_time()
-        self._allowance.check_size(len(chunk))
-        self._allowance.spend(len(chunk))
+        self._budget.check_time()
+        self._budget.check_size(len(chunk))
+        self._budget.spend_bytes(len(chunk))
         return super().write(chunk)
 
     def close(self) -> None:
@@ -35,8 +36,8 @@ class _Output(io.BytesIO):
 
 
 class _Unpacked(WriterFactory):
-    def __init__(self, data: bytes, allowance: Allowance, password: str | None) -> None:
-        self._allowance = allowance
+    def __init__(self, data: bytes, budget: Budget, password: str | None) -> None:
+        self._budget = budget
         self._names: list[str] = []
         self._outputs: dict[int, _Output] = {}
         self._oversized: list[Member] = []
@@ -51,7 +52,7 @@ class _Unpacked(WriterFactory):
 
     def _choose(self, archive: py7zr.SevenZipFile) -> list[str]:
         targets: list[str] = []
-        room = self._allowance.room
+        room = self._budget.room
         for index, entry in enumerate(archive.files):
             self._names.append(entry.filename)
             entry.file_properties()["filename"] = str(index)  # the library gives up at a name such as ../a.pdf
@@ -60,19 +61,19 @@ class _Unpacked(WriterFactory):
             if entry.uncompressed > room:
                 error = UnreadError(Unread.LIMIT, "It unpacks to more than the limit decoded_bytes allows.")
                 self._oversized.append(Member.failed(self._names[index], error))
-            elif len(targets) + len(self._oversized) <= self._allowance.limits.members:
+            elif len(targets) + len(self._oversized) <= self._budget.limits.members:
                 room -= entry.uncompressed
                 targets.append(str(index))
         return targets
 
     def create(self, filename: str) -> _Output:  # type: ignore[override]
-        output = self._outputs[int(PurePosixPath(filename).name)] = _Output(self._allowance)
+        output = self._outputs[int(PurePosixPath(filename).name)] = _Output(self._budget)
         return output
 
     @property
     def garbled(self) -> bool:
         """Whether it failed as it does under a wrong password: at once, and not for a limit."""
-        if self.error is None or isinstance(self.error, UnreadError | UnsupportedCompressionMethodError):
+        if self.error is None or isinstance(self.error, LimitError | UnsupportedCompressionMethodError):
             return False
         return not any(output.complete and output.getvalue() for output in self._outputs.values())
 
@@ -89,11 +90,11 @@ class _Unpacked(WriterFactory):
             raise self.error
 
 
-def members(data: bytes, allowance: Allowance, keyring: Keyring) -> Iterator[Member]:
+def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
     def attempt(password: str) -> _Unpacked:
-        if (unpacked := _Unpacked(data, allowance, password)).garbled:
+        if (unpacked := _Unpacked(data, budget, password)).garbled:
             raise WrongPasswordError
         return unpacked
 
-    unpacked = _Unpacked(data, allowance, None)
+    unpacked = _Unpacked(data, budget, None)
     return (keyring.unlock(attempt) if isinstance(unpacked.error, PasswordRequired) else unpacked).members()

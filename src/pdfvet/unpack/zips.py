@@ -10,22 +10,25 @@ from functools import partial
 import pyzipper
 from pyzipper.zipfile import ZipInfo
 
+from pdfvet.limits import Budget
 from pdfvet.report import Unread
-from pdfvet.unpack.members import Allowance, Keyring, Member, UnreadError, WrongPasswordError
+from pdfvet.unpack.members import Keyring, Member, Role, UnreadError, WrongPasswordError, read_within
 
 _ENCRYPTED = 1
+_PACKAGE_MARKS = frozenset({"[Content_Types].xml", "mimetype"})  # of Office, OpenDocument and EPUB files
 _LOCAL_HEADER = struct.Struct("<26xHH")
 # The format does not say how a password is encoded, so archivers use their system's code page.
 _PASSWORD_ENCODINGS = ("utf-8", "cp437", "cp1252", "cp866", "cp932", "gbk")
 
 
-def members(data: bytes, allowance: Allowance, keyring: Keyring) -> Iterator[Member]:
+def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
     with pyzipper.AESZipFile(io.BytesIO(data)) as archive:
         spans = []
+        role: Role = "file" if _PACKAGE_MARKS.isdisjoint(archive.namelist()) else "part"
         for entry in archive.infolist():
             spans.append(_span(data, entry))
             if entry.compress_size or not entry.filename.endswith("/"):
-                yield Member(entry.filename, partial(_read, archive, entry, allowance, keyring), spans[-1])
+                yield Member(entry.filename, partial(_read, archive, entry, budget, keyring), spans[-1], role=role)
     if data.startswith(b"PK"):
         yield from _unlisted(data, spans)
 
@@ -47,25 +50,25 @@ def _unlisted(data: bytes, spans: list[tuple[int, int]]) -> Iterator[Member]:
         position = max(position, end)
 
 
-def _read(archive: pyzipper.AESZipFile, entry: ZipInfo, allowance: Allowance, keyring: Keyring) -> bytes:
-    allowance.check_size(entry.file_size)
+def _read(archive: pyzipper.AESZipFile, entry: ZipInfo, budget: Budget, keyring: Keyring) -> bytes:
+    budget.check_size(entry.file_size)
     if entry.flag_bits & _ENCRYPTED:
-        return keyring.unlock(partial(_decrypt, archive, entry, allowance))
+        return keyring.unlock(partial(_decrypt, archive, entry, budget))
     # Archivers extract a member in spite of its checksum, so all of it must be read before that is checked.
     checksum = entry.CRC
     del entry.CRC
     with archive.open(entry) as stream:
-        content = allowance.read(stream)
+        content = read_within(budget, stream)
     if zlib.crc32(content) != checksum:
         raise UnreadError(Unread.DAMAGED, "It does not match its checksum in the archive.", content)
     return content
 
 
-def _decrypt(archive: pyzipper.AESZipFile, entry: ZipInfo, allowance: Allowance, password: str) -> bytes:
+def _decrypt(archive: pyzipper.AESZipFile, entry: ZipInfo, budget: Budget, password: str) -> bytes:
     for key in dict.fromkeys(password.encode(encoding, "replace") for encoding in _PASSWORD_ENCODINGS):
         try:
             with archive.open(entry, pwd=key) as stream:
-                return allowance.read(stream)
+                return read_within(budget, stream)
         except NotImplementedError:
             raise
         except RuntimeError:

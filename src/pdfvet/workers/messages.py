@@ -6,33 +6,10 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, BinaryIO, NamedTuple
 
-from pdfvet.report import (
-    AttachedFile,
-    Explanation,
-    Finding,
-    Indicators,
-    Location,
-    ModelInfo,
-    Report,
-    Scores,
-    Thresholds,
-)
+from pdfvet.report import AttachedFile, Finding, Indicators, Location, ModelInfo, Report, Scores, Thresholds
 
 # The pipeline stops itself at the time limit. A worker that has not done so this much later is killed.
 GRACE_SECONDS = 0.4
-
-# Where a member lies in its input: its index in each enclosing container.
-Position = tuple[int, ...]
-
-
-class ScanJob(NamedTuple):
-    name: str
-    source: bytes | str  # the data, or the absolute path of a file for the worker to read
-    named: bool = True  # asked for by name, and so not skipped if it is no PDF
-    explain: bool = False
-    resume: Position = ()  # the member that killed the last worker: go on after it
-    spent: float = 0  # the seconds that went by until then
-    passwords: tuple[str, ...] = ()  # for this input alone, before those of the settings
 
 
 class CallJob(NamedTuple):
@@ -47,29 +24,11 @@ class Ready(NamedTuple):
     thresholds: Thresholds
 
 
-class Step(NamedTuple):
-    """The worker turns to a part of a container. If it dies or overruns, this part is to blame."""
-
-    position: Position
-    path: str
-    seconds: float
-    spent: float
-
-
-class Interim(NamedTuple):
-    """The report that is to stand if the worker dies before it finishes this PDF."""
-
-    report: Report
-
-
-class Member(NamedTuple):
-    result: Report | Explanation
-
-
 class Done(NamedTuple):
     """Ends a job. A `result` that is an exception is raised to the caller."""
 
     result: Any = None
+    kind: str | None = None
     container: bool = False
 
 

@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pdfvet.errors import PdfvetError
+from pdfvet.jobs import ScanJob, Step
 from pdfvet.report import Unread
 from pdfvet.settings import MIB, Settings
-from pdfvet.workers.messages import GRACE_SECONDS, Done, Pause, Ready, ScanJob, Step
+from pdfvet.workers.messages import GRACE_SECONDS, Done, Pause, Ready
 from pdfvet.workers.process import WorkerProcess
 from pdfvet.workers.task import Task
 
@@ -170,7 +171,7 @@ class Pool:
                 if isinstance(message, Pause):
                     return not worker.overrun
                 if isinstance(message, Step):
-                    self._begin_part(worker, message.seconds)
+                    self._begin_part(worker, message.seconds + GRACE_SECONDS)
                 elif isinstance(message, Done):
                     worker.blameless = worker.overrun is not None
                     self._begin_part(worker, self._settings.limits.seconds + GRACE_SECONDS)

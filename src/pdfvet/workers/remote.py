@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pdfvet.errors import PdfvetError
+from pdfvet.jobs import ScanJob
 from pdfvet.settings import Limits
-from pdfvet.workers.messages import ScanJob
 from pdfvet.workers.sources import Unreadable, job_for
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")

@@ -6,9 +6,10 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from pdfvet.jobs import ScanJob
 from pdfvet.report import Report, Unread
 from pdfvet.settings import Limits
-from pdfvet.workers.messages import ScanJob
+from pdfvet.unpack.extensions import called_pdf
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 
@@ -42,10 +43,6 @@ class Finished(NamedTuple):
 
 # What a batch yields: an input's reports, then its end, and None before any wait.
 Event = Report | Finished | None
-
-
-def called_pdf(name: str) -> bool:
-    return name.rstrip(" .").lower().endswith(".pdf")
 
 
 def job_for(source: Source, name: str | None, limits: Limits) -> ScanJob | Unreadable:

@@ -6,33 +6,40 @@ from dataclasses import replace
 from typing import Any
 
 from pdfvet.errors import PdfvetError
-from pdfvet.report import Explanation, ModelInfo, Report, Unread
-from pdfvet.workers.messages import CallJob, Done, Interim, Member, ScanJob, Step
-from pdfvet.workers.outcome import cut_short, identify
+from pdfvet.explanation import Explanation
+from pdfvet.jobs import Interim, Member, ScanJob, Step, Unjudged
+from pdfvet.outcome import cut_short, identify
+from pdfvet.report import AttachedFile, ModelInfo, Report, Unread
+from pdfvet.workers.messages import CallJob, Done
 
 
 class Task:
-    __slots__ = ("_interim", "_step", "container", "done", "job", "notify", "results", "wanted")
+    __slots__ = ("_interim", "_step", "container", "done", "job", "kind", "notify", "results", "unjudged", "wanted")
 
     def __init__(self, job: ScanJob | CallJob, notify: Callable[["Task"], None], wanted: Callable[[], bool]) -> None:
         self.job = job
         self.notify = notify  # called, in a thread of the pool, for each result and at the end
         self.wanted = wanted  # asked before the job goes to a worker
         self.results: deque[Any] = deque()
+        self.unjudged: list[AttachedFile] = []
+        self.kind: str | None = None
         self.container = False
         self.done = False
         self._step: Step | None = None
         self._interim: Report | None = None
 
-    def hear(self, message: Done | Member | Step | Interim) -> None:
+    def hear(self, message: Done | Member | Step | Interim | Unjudged) -> None:
         if isinstance(message, Done):
-            self.container = message.container
+            self.kind, self.container = message.kind, message.container
             self.finish(message.result)
         elif isinstance(message, Member):
             self._interim = None
             self._add(message.result)
         elif isinstance(message, Step):
-            self._step, self._interim, self.container = message, None, True
+            self._step, self._interim = message, None
+            self.container |= bool(message.position)
+        elif isinstance(message, Unjudged):
+            self.unjudged.append(message.file)
         else:
             self._interim = message.report
 

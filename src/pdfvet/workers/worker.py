@@ -11,9 +11,10 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from pdfvet.errors import PdfvetError
+from pdfvet.jobs import ScanJob, Step
 from pdfvet.memory import reuse_freed_memory
 from pdfvet.settings import Settings
-from pdfvet.workers.messages import CallJob, Done, Pause, ScanJob, Step, send
+from pdfvet.workers.messages import CallJob, Done, Pause, send
 
 _BATCH_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1

@@ -31,6 +31,10 @@ def extension(name: str) -> str:
     return base.rpartition(".")[2].lower() if "." in base else ""
 
 
+def called_pdf(name: str) -> bool:
+    return name.rstrip(" .").lower().endswith(".pdf")
+
+
 def kind_by_name(name: str) -> str | None:
     """Return the harmful kind that a name makes a file, if any."""
     return _KINDS.get(extension(name))

@@ -1,9 +1,12 @@
-"""What a file's content says that it is."""
+"""The one way to type a file: by its content, and by its names where they decide what opens it."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from pdfvet.pdf.sniff import is_pdf
-from pdfvet.unpack import kind_of
+from pdfvet.pdf.sniff import header_offset, is_pdf
+from pdfvet.unpack.extensions import called_pdf, extension
+from pdfvet.unpack.kinds import MAIL, ZIP, Kind, kind_of, zip_span
 
 # Each kind, the offset of its signature, and the signature.
 _SIGNATURES = (
@@ -25,6 +28,7 @@ _SIGNATURES = (
     ("macro", 0, b"ActiveMime"),
     ("active-document", 0, b"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d"),  # OneNote, which can carry programs
     *(("flash", 0, magic) for magic in (b"FWS", b"CWS", b"ZWS")),
+    ("metadata", 0, b"\0\x05\x16\x07"),  # AppleDouble: macOS stores it beside a file, under the same name
     ("rtf", 0, b"{\\rt"),
     *(("image", 0, magic) for magic in (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")),
 )
@@ -47,11 +51,39 @@ _TEXT_KINDS = (
 _TEXT_START = 4096
 _CONTAINER_NAMES = {"compound file": "ole", "compressed file": "compressed", "unsupported": "closed-archive"}
 _CONTAINER_NAMES |= dict.fromkeys(("mailbox", "winmail.dat"), "mail")
-CONTAINER_KINDS = frozenset({"zip", "tar", "7z", "rar", "compressed", "ole", "mail"})
+_PAGE_EXTENSIONS = frozenset({"htm", "html", "xhtml", "shtml", "svg"})
 HARMFUL_KINDS = frozenset({"program", "script", "shortcut", "disk-image", "macro", "active-document"})
 
 
+class FileType(NamedTuple):
+    """A file can be several things at once."""
+
+    kind: str
+    container: Kind | None
+    is_pdf: bool  # some reader would find a PDF in it
+    opens_as_pdf: bool  # and that is what it first is, or is called
+
+
+def identify(data: bytes, names: Sequence[str] = (), *, is_mail: bool = False) -> FileType:
+    """`is_mail` says that the container which held it vouches for that."""
+    container = MAIL if is_mail and data else kind_of(data)
+    kind, readable = _kind(data, container), is_pdf(data)
+    if kind in ("text", "xml") and not _PAGE_EXTENSIONS.isdisjoint(map(extension, names)):
+        kind = "html"
+    is_plain = readable and ((kind == "pdf" and container is not None) or any(map(called_pdf, names)))
+    # An archiver opens a zip whatever comes before it. Where that is a PDF, the zip is among its attachments.
+    if container is None and (span := zip_span(data)):
+        header = header_offset(data) if readable else None
+        if not is_plain and (header is None or header > span[0]):
+            container, kind = ZIP, "zip" if kind in ("pdf", "data", "text") else kind
+    return FileType(kind, container, readable, is_plain or (readable and container is None))
+
+
 def kind_by_content(data: bytes) -> str:
+    return _kind(data, kind_of(data))
+
+
+def _kind(data: bytes, container: Kind | None) -> str:
     if _is_windows_program(data):
         return "program"
     for kind, offset, signature in _SIGNATURES:
@@ -59,7 +91,7 @@ def kind_by_content(data: bytes) -> str:
             return kind
     if data.startswith(b"%PDF-"):
         return "pdf"
-    if container := kind_of(data):
+    if container:
         return _CONTAINER_NAMES.get(container.name, container.name)
     start = as_text(data[:_TEXT_START])
     for kind, pattern in _TEXT_KINDS:

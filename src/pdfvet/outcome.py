@@ -1,37 +1,55 @@
 """All that was found in one input, and its summary as one report."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
-from pdfvet.report import Explanation, Indicators, ModelInfo, Report, Unread, Verdict
-from pdfvet.workers.messages import ScanJob
+from pdfvet.explanation import Explanation
+from pdfvet.jobs import ScanJob
+from pdfvet.report import AttachedFile, Indicators, ModelInfo, Report, Severity, Unread, Verdict
 
-T = TypeVar("T")
 _HASHED_BYTES = 1 << 30  # this runs outside the workers and their time limit
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """All that was found in one input."""
+
     report: Report  # for the input as a whole; of a container, the worst member's verdict with everyone's findings
-    reports: tuple[Report, ...]  # of each PDF and each unreadable part; none for a container without either
+    reports: tuple[Report, ...]  # of each PDF, each harmful member and each unreadable part
     container: bool = False
     explanations: tuple[Explanation, ...] = ()  # if they were asked for, one for each of `reports`
 
     @property
     def holds_pdf(self) -> bool:
         """False only if the input was read whole and has no PDF in it."""
-        return any(all(finding.id != Unread.NOT_PDF for finding in report.findings) for report in self.reports)
+        unread = (found.id for each in self.reports for found in each.findings if found.severity is Severity.UNREAD)
+        return any(report.kind == "pdf" for report in self.reports) or any(cause != Unread.NOT_PDF for cause in unread)
+
+    @property
+    def explanation(self) -> Explanation:
+        """That of the worst member."""
+        worst = (each for each in self.explanations if each.report.verdict is self.report.verdict)
+        return next(worst, Explanation(self.report))
 
     @classmethod
-    def of(cls, job: ScanJob, results: Sequence[Report | Explanation], container: bool, model: ModelInfo) -> Self:
+    def of(
+        cls,
+        job: ScanJob,
+        results: Sequence[Report | Explanation],
+        unjudged: Sequence[AttachedFile],
+        kind: str | None,
+        container: bool,
+        model: ModelInfo,
+    ) -> Self:
         reports = tuple(result.report if isinstance(result, Explanation) else result for result in results)
         explanations = tuple(result for result in results if isinstance(result, Explanation))
-        alone = len(reports) == 1 and reports[0].path == job.name
-        return cls(reports[0] if alone else _combine(job, reports, model), reports, container, explanations)
+        if len(reports) == 1 and reports[0].path == job.name and not unjudged:
+            return cls(reports[0], reports, container, explanations)
+        whole = replace(_combine(job, reports, model), kind=kind, unjudged=tuple(dict.fromkeys(unjudged)))
+        return cls(whole, reports, container, explanations)
 
 
 def _combine(job: ScanJob, reports: Sequence[Report], model: ModelInfo) -> Report:
@@ -41,7 +59,6 @@ def _combine(job: ScanJob, reports: Sequence[Report], model: ModelInfo) -> Repor
     verdict = Verdict.worst(report.verdict for report in reports)
     worst = next(report for report in reports if report.verdict is verdict)
     member = _member(job, worst)
-    indicators = [report.indicators for report in reports]
     return replace(
         worst,
         path=job.name,
@@ -54,12 +71,7 @@ def _combine(job: ScanJob, reports: Sequence[Report], model: ModelInfo) -> Repor
             for report in reports
             for finding in report.findings
         ),
-        indicators=Indicators(
-            _union(each.urls for each in indicators),
-            _union(each.qr_codes for each in indicators),
-            _union(each.commands for each in indicators),
-            _union(each.attachments for each in indicators),
-        ),
+        indicators=Indicators.union(report.indicators for report in reports),
     )
 
 
@@ -86,7 +98,3 @@ def identify(source: bytes | str) -> tuple[str | None, int | None]:
 
 def _member(job: ScanJob, report: Report) -> str:
     return report.path[len(job.name) + 1 :]
-
-
-def _union(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
-    return tuple(dict.fromkeys(chain.from_iterable(groups)))

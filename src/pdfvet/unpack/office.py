@@ -2,9 +2,7 @@
 
 import re
 
-from pdfvet.judge.filetypes import as_text
-
-Members = list[tuple[str, bytes]]
+from pdfvet.unpack.filetypes import as_text
 
 # Members that tell what their container is.
 _TELLING_MEMBERS = (
@@ -30,11 +28,6 @@ _MACRO_DATA = rb"\s*+".join(b"%c" % letter for letter in b"QWN0aXZlTWltZ")
 _MACRO_LINK = rb"(?i)rel=(?:3D)?[\"']?Edit-Time-Data|application/x-mso\b"
 
 
-def is_package(members: Members) -> bool:
-    """Tell an Office, OpenDocument or EPUB file from a plain archive."""
-    return any(name in (_CONTENT_TYPES, "mimetype") for name, _ in members)
-
-
 def holds_macro_data(data: bytes) -> bool:
     return bool((re.search(_MACRO_DATA, data) or b"ActiveMime\0" in data) and re.search(_MIME, data))
 
@@ -54,14 +47,17 @@ def kind_by_text(kind: str, data: bytes) -> str | None:
     return "macro" if kind in ("text", "data", "html") and holds_macro_data(data) else None
 
 
-def kind_by_members(members: Members) -> str | None:
+def kind_by_member(name: str, content: bytes) -> str | None:
+    """Return what a member shows its container to be, if anything."""
     for kind, pattern in _TELLING_MEMBERS:
-        if any(re.search(pattern, name, re.IGNORECASE) for name, _ in members):
+        if re.search(pattern, name, re.IGNORECASE):
             return kind
-    for name, content in members:
-        if name == _CONTENT_TYPES and re.search(rb"vbaProject|macroEnabled\.main", content):
-            return "macro"
-        links = re.findall(_RELATIONSHIP, as_text(content)) if name.endswith(".rels") else ()
-        if any(re.search(_FETCHED_RELATIONSHIP, link) and re.search(_REMOTE_TARGET, link) for link in links):
-            return "active-document"
-    return None
+    if name == _CONTENT_TYPES and re.search(rb"vbaProject|macroEnabled\.main", content):
+        return "macro"
+    links = re.findall(_RELATIONSHIP, as_text(content)) if name.endswith(".rels") else ()
+    is_fetched = any(re.search(_FETCHED_RELATIONSHIP, link) and re.search(_REMOTE_TARGET, link) for link in links)
+    return "active-document" if is_fetched else None
+
+
+def most_telling(kinds: set[str | None]) -> str | None:
+    return next((kind for kind, _ in _TELLING_MEMBERS if kind in kinds), None)

@@ -13,10 +13,10 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from pdfvet.errors import PdfvetError
+from pdfvet.jobs import ScanJob
 from pdfvet.report import ModelInfo, Report
 from pdfvet.scanner import shared_scanner
 from pdfvet.settings import MIB, Settings
-from pdfvet.workers.messages import ScanJob
 from pdfvet.workers.remote import RemoteFile, fetch
 from pdfvet.workers.sources import Event, Finished, Unreadable
 

@@ -1,0 +1,112 @@
+"""The case against one PDF: its findings and indicators, gathered as its facts come in."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from pdfvet.facts import Action, Facts, Oddity
+from pdfvet.judge.attachments import check_file
+from pdfvet.judge.catalog import finding
+from pdfvet.judge.exploits import check_exploits
+from pdfvet.judge.links import Link, check_link
+from pdfvet.judge.polyglots import check_polyglots
+from pdfvet.judge.scripts import check_scripts, mentioned_urls, script_actions
+from pdfvet.judge.user_rules import UserRules
+from pdfvet.limits import Budget
+from pdfvet.pdf.parts import ON_CLICK
+from pdfvet.report import AttachedFile, Finding, Indicators, Location, Severity
+
+# The checks that need only a PDF's structure. Those of its links, attachments, scripts and pages are called below.
+CHECKS = (check_exploits, check_polyglots)
+_NOTABLE = frozenset(severity for severity in Severity if severity is Severity.ODD or severity.harmful)
+
+
+class Case:
+    """`name` is the PDF's path within the one that the report is about, or None for that one itself."""
+
+    def __init__(self, name: str | None, rules: UserRules, budget: Budget) -> None:
+        self.name = name
+        self.findings: dict[Finding, None] = {}
+        self.links: list[Link] = []
+        self._rules, self._check_time = rules, budget.check_time
+        self._oddities: Sequence[Oddity] = ()
+        self._urls: dict[str, None] = {}
+        self._codes: list[str] = []
+        self._commands: list[str] = []
+        self._files: list[AttachedFile] = []
+        self._has_harmful_file = False
+
+    @property
+    def is_notable(self) -> bool:
+        return any(found.severity in _NOTABLE for found in self.findings)
+
+    @property
+    def indicators(self) -> Indicators:
+        return Indicators(tuple(self._urls), tuple(self._codes), tuple(self._commands), tuple(self._files))
+
+    def add(self, findings: Iterable[Finding]) -> None:
+        for found in findings:
+            if found.id not in self._rules.ignored:
+                self.findings[replace(found, where=found.where.within(self.name)) if self.name else found] = None
+
+    def judge_structure(self, facts: Facts) -> None:
+        self._oddities = facts.oddities
+        for check in CHECKS:
+            self.add(check(facts))
+        self._judge_actions(facts.actions)
+
+    def list_file(self, file: AttachedFile, data: bytes) -> None:
+        """Take note of an attached file, at any depth, and apply the user's rules to it."""
+        where = Location(attachment=file.name)
+        self._files.append(replace(file, name=where.within(self.name).attachment or ""))
+        self.add(self._rules.check_hash(file.sha256, where))
+        self.add(self._rules.check_content(data, where))
+
+    def judge_file(self, names: Sequence[str], kind: str, where: Location) -> None:
+        found = list(check_file(names, kind, where))
+        self._has_harmful_file |= any(each.severity.harmful for each in found)
+        self.add(found)
+
+    def judge_scripts(self, facts: Facts) -> None:
+        self.add(check_scripts(facts, has_harmful_attachment=self._has_harmful_file))
+        self._judge_actions([action for script in facts.scripts for action in script_actions(script)])
+        for link in (Link.of(Action("Script", url, ON_CLICK, Location())) for url in mentioned_urls(facts)):
+            self._check_time()
+            self._urls |= dict.fromkeys(url.text for url in link.hops)
+            self.add(self._rules.check_link(link))
+        for script in facts.scripts if self._rules.has_yara else ():
+            for source in (script.source, *script.unpacked):
+                self.add(self._rules.check_content(source.encode("utf-8", "replace"), script.where))
+
+    def judge_pages(self, findings: Iterable[Finding], codes: Iterable[str], links: Iterable[Link]) -> None:
+        self.add(findings)
+        self._codes += codes
+        for link in links:
+            if link.is_web or link.hops[0].scheme in ("javascript", "data"):
+                self._judge_link(link)
+
+    def concealments(self) -> Iterator[Finding]:
+        """Yield the ways of hiding that matter: those of the whole file, and those around something notable."""
+        places = {found.where.object for found in self.findings if found.severity in _NOTABLE}
+        nested = [Oddity("nested", "It is in a PDF that is attached to another.")] if self.name and places else []
+        for oddity in (*self._oddities, *nested):
+            rule, number = f"evasion.{oddity.kind}", oddity.where.object
+            if (number is None or number in places) and rule not in self._rules.ignored:
+                yield finding(rule, oddity.detail, oddity.where.within(self.name))
+
+    def _judge_actions(self, actions: Sequence[Action]) -> None:
+        distinct: dict[tuple[str, str, str], Action] = {}
+        for action in sorted(actions, key=lambda action: not action.trigger.automatic):
+            distinct.setdefault((action.kind, action.target, action.arguments), action)
+        for link in map(Link.of, distinct.values()):
+            self._check_time()
+            self.links.append(link)
+            self._judge_link(link)
+
+    def _judge_link(self, link: Link) -> None:
+        action, allowed = link.action, self._rules.allowed_domains
+        found = [] if allowed and link.is_under(allowed) else list(check_link(link))
+        self.add([*found, *self._rules.check_link(link)])
+        if action.kind == "Launch" and not link.is_web:
+            self._commands.append(f"{action.target} {action.arguments}".strip())
+        elif len(link.hops[0].scheme) > 1 or (action.target and (found or action.kind == "URI")):
+            self._urls |= dict.fromkeys(url.text for url in link.hops)
