@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -140,7 +141,7 @@ class Walk:
         if overlap and overlap.is_only_pdf and not budget.gaps:
             self._pdf(data, place)
         elif overlap and overlap.has_other_objects:
-            self._pdf(data, place, lambda ids: overlap.tells_more(ids, results.harm - before))
+            self._pdf(data, place, partial(overlap.tells_more, known=results.harm - before))
         return shown or ("closed-archive" if is_locked else None)
 
     def _members(
