@@ -1,87 +1,13 @@
-"""Result folders that resume, and scans on a real Ray cluster and S3 server, both on loopback."""
+"""Scans on a real Ray cluster and S3 server, both on loopback."""
 
-import json
-import signal
 import socket
 import subprocess
 import sys
-import time
 
 import psutil
-import pyarrow.parquet as pq
 import pytest
-from container_helpers import BAD, GOOD, mailed, write, zipped
-
-from pdfvet import PdfvetError, Settings
-from pdfvet.render.formats import Format
-from pdfvet.render.result_folder import ResultFolder
-from pdfvet.report import ModelInfo
-
-FILES = {"a.pdf": GOOD, "b/c *::d": BAD, "b.zip": zipped({"1": GOOD, "2": BAD}), "e.txt": b"text", "f.eml": mailed({})}
-SCAN = [sys.executable, "-m", "pdfvet", "scan"]
-
-
-def parse(text):
-    return [json.loads(line) for line in text.splitlines()]
-
-
-def saved(folder):
-    return [report for part in sorted(folder.glob("part-*")) for report in parse(part.read_text())]
-
-
-def test_a_stopped_scan_resumes_without_rescanning(cli, tmp_path):
-    write(tmp_path / "in", FILES)
-    arguments = ["--out", "out", "in"]
-    assert cli("scan", *arguments, cwd=tmp_path).returncode == 1
-    first = saved(tmp_path / "out")
-    assert first == parse(cli("scan", "-f", "jsonl", "in", cwd=tmp_path).stdout)
-
-    write(tmp_path / "in", {"a.pdf": BAD, "e.txt": BAD, "new.pdf": GOOD})
-    # A kill between the list of inputs and its part.
-    (tmp_path / "out" / "_inputs-000002.json").write_text("{")
-    done = cli("scan", *arguments, cwd=tmp_path)
-    assert [report["path"] for report in saved(tmp_path / "out")[len(first) :]] == ["in/new.pdf"]
-    assert done.returncode == 1
-    assert "2 malicious, 3 clean" in done.stderr
-    assert "5 inputs from earlier runs" in done.stderr
-
-
-def test_an_interrupt_neither_loses_nor_doubles_an_input(cli, tmp_path):
-    write(tmp_path / "in", {f"{number:04}": zipped({"1": GOOD, "2": GOOD}) for number in range(1000)})
-    scan = subprocess.Popen([*SCAN, "--out", "out", "-j1", "in"], cwd=tmp_path, stderr=subprocess.DEVNULL)
-    while not (tmp_path / "out" / "_scan.json").exists():
-        assert scan.poll() is None
-        time.sleep(0.01)
-    time.sleep(0.3)
-    scan.send_signal(signal.SIGINT)
-    scan.wait()
-    assert cli("scan", "--out", "out", "in", cwd=tmp_path).returncode == 0
-    paths = [report["path"] for report in saved(tmp_path / "out")]
-    assert paths == [f"in/{number:04}!{member}" for number in range(1000) for member in (1, 2)]
-
-
-def test_parquet_holds_the_json_form(cli, tmp_path):
-    write(tmp_path / "in", FILES)
-    cli("scan", "--out", "out", "-f", "parquet", "in", cwd=tmp_path)
-    assert pq.read_table(tmp_path / "out").to_pylist() == parse(cli("scan", "-f", "jsonl", "in", cwd=tmp_path).stdout)
-
-
-def test_a_folder_that_does_not_fit_is_refused(tmp_path):
-    def refuse(cause, folder=tmp_path / "out", form=Format.JSONL, version="1", **settings):
-        other = ResultFolder(folder, form, Settings(**settings), ModelInfo("m", version))
-        with pytest.raises(PdfvetError, match=cause), other:
-            pass
-
-    with ResultFolder(tmp_path / "out", Format.JSONL, Settings(), ModelInfo("m", "1")):
-        refuse("another scan")
-    refuse("neither empty", folder=tmp_path)
-    refuse("format jsonl", form=Format.PARQUET)
-    refuse("model m 1", version="2")
-    refuse("other settings", model_only=True)
-    (tmp_path / "out" / "_scan.json").write_text('{"format_version": 2}')
-    refuse("format version 2")
-    (tmp_path / "out" / "_scan.json").write_text("[")
-    refuse("damaged")
+from container_helpers import BAD, GOOD, write
+from test_results import FILES, SCAN, parse
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ LAYERS = [
     *("version", "errors", "schema", "report", "settings", "limits", "atomic", "matching", "memory", "urls"),
     *("pdf", "features", "javascript", "pages", "unpack", "facts", "models", "judge"),
     *("explanation", "jobs", "outcome", "pipeline", "workers", "scanner", "cluster"),
-    *("disarm", "render", "tables", "review", "lab", "serve", "cli"),
+    *("disarm", "render", "results", "tables", "review", "lab", "serve", "cli"),
 ]
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -21,7 +21,7 @@ from pdfvet.workers.remote import check_address, is_address, list_files
 from pdfvet.workers.sources import Event, jobs_for, walk
 
 if TYPE_CHECKING:
-    from pdfvet.render.result_folder import ResultFolder
+    from pdfvet.results.folder import ResultFolder
 
 Sink = Callable[[Event], None]
 
@@ -47,13 +47,12 @@ class Run:
             scanner = stack.enter_context(Scanner(self.settings, jobs=self.jobs, warm=self._warm(), fork=True))
             sinks: list[Sink] = [tally.add]
             work = self._work(self.settings.limits)
-            if self.collect:
-                sinks.append(stack.enter_context(_collector(self.collect, scanner.thresholds.malicious)))
+            collector = _Collector(self.collect, scanner.thresholds.malicious, stack)
+            sinks.append(collector.record)
             if self.out:
-                folder = stack.enter_context(self._result_folder(self.out, scanner))
+                folder = stack.enter_context(self._result_folder(self.out, scanner, tally, collector.save))
                 sinks.append(folder.record)
-                tally.resume(folder.earlier)
-                work = (item for item in work if item[0] not in folder)
+                work = (item for item in work if folder.needs(item[0], getattr(item, "stamp", None)))
             if self.cluster:
                 from pdfvet import cluster
 
@@ -104,12 +103,12 @@ class Run:
                 list_files(path) if is_address(path) else jobs_for(sys.stdin.buffer if path == "-" else path, limits)
             )
 
-    def _result_folder(self, out: Path, scanner: Scanner) -> "ResultFolder":
-        from pdfvet.render.result_folder import ResultFolder
+    def _result_folder(self, out: Path, scanner: Scanner, tally: Tally, before: Callable[[], None]) -> "ResultFolder":
+        from pdfvet.results.folder import ResultFolder
 
         if any(out.resolve().is_relative_to(Path(path).resolve()) for path in self.paths if os.path.isdir(path)):  # noqa: PTH112
             raise PdfvetError(f"{out} lies within a folder that is being scanned; choose another place")
-        return ResultFolder(out, self.form, scanner.settings, scanner.model_info)
+        return ResultFolder(out, self.form, scanner.settings, scanner.model_info, tally, before)
 
     def _printer(self, stdout: TextIO, bar: ProgressBar | None) -> Sink:
         on_terminal = stdout.isatty()
@@ -128,24 +127,25 @@ class Run:
         return show
 
 
-@contextmanager
-def _collector(database: Path, threshold: float) -> Iterator[Sink]:
-    """Record reports for review, in one transaction a second."""
-    from pdfvet.review.store import ReviewStore
+class _Collector:
+    """Records reports for review, if there is a database, in one transaction a second."""
 
-    reports: list[Report] = []
-    saved_at = time.monotonic()
+    def __init__(self, database: Path | None, threshold: float, stack: ExitStack) -> None:
+        self._threshold, self._reports, self._saved_at = threshold, list[Report](), time.monotonic()
+        self._store = None
+        if database:
+            from pdfvet.review.store import ReviewStore
 
-    def record(event: Event) -> None:
-        nonlocal reports, saved_at
-        if isinstance(event, Report):
-            reports.append(event)
-        if reports and time.monotonic() - saved_at > _COLLECT_SECONDS:
-            batch, reports, saved_at = reports, [], time.monotonic()
-            store.collect(batch, threshold)
+            self._store = stack.enter_context(ReviewStore(database, create=True))
+            stack.callback(self.save)
 
-    with ReviewStore(database, create=True) as store:
-        try:
-            yield record
-        finally:
-            store.collect(reports, threshold)
+    def record(self, event: Event) -> None:
+        if self._store and isinstance(event, Report):
+            self._reports.append(event)
+        if self._reports and time.monotonic() - self._saved_at > _COLLECT_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if self._store and self._reports:
+            self._store.collect(self._reports, self._threshold)
+        self._reports, self._saved_at = [], time.monotonic()  # only now: if that failed, they are still owed

@@ -1,7 +1,6 @@
 """A file's way through a scan, in the calling process. `pdfvet.Scanner` runs it in confined workers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import BinaryIO
 
 from pdfvet.explanation import Explanation

@@ -23,7 +23,7 @@ _CELLS: dict[str, Callable[[Report], object]] = {
 }
 CSV_COLUMNS = tuple(_CELLS)
 _COLOURS = {Verdict.CLEAN: "32", Verdict.UNSCANNABLE: "35", Verdict.SUSPICIOUS: "1;33", Verdict.MALICIOUS: "1;31"}
-_encode = json.JSONEncoder(check_circular=False).encode  # ASCII only, so no name or URL can control a terminal
+encode_json = json.JSONEncoder(check_circular=False).encode  # ASCII only, so no name or URL can control a terminal
 
 
 class Format(StrEnum):
@@ -45,7 +45,7 @@ def report_writer(stream: TextIO, form: Format, *, colour: bool = False) -> Call
 
 
 def json_line(report: Report) -> str:
-    return _encode(report.to_dict()) + "\n"
+    return encode_json(report.to_dict()) + "\n"
 
 
 def text_line(report: Report, *, colour: bool = False) -> str:

@@ -1,7 +1,7 @@
 """Reports as a Parquet table, with the fields of their JSON form."""
 
-from collections.abc import Sequence
 from dataclasses import is_dataclass
+from pathlib import Path
 from typing import Any, BinaryIO, get_args, get_origin
 
 import pyarrow as pa
@@ -24,9 +24,12 @@ def _arrow_type(kind: Any) -> Any:
 SCHEMA = pa.schema(_arrow_type(Report))
 
 
-def write_parquet(reports: Sequence[Report], stream: BinaryIO) -> None:
-    rows = [_storable(report.to_dict()) for report in reports]
-    pq.write_table(pa.Table.from_pylist(rows, SCHEMA), stream, compression="zstd")
+def write_parquet(rows: list[dict[str, Any]], stream: BinaryIO) -> None:
+    pq.write_table(pa.Table.from_pylist(_storable(rows), SCHEMA), stream, compression="zstd")
+
+
+def read_parquet(path: Path) -> list[dict[str, Any]]:
+    return list(pq.read_table(path).to_pylist())
 
 
 def _storable(value: Any) -> Any:

@@ -32,9 +32,14 @@ class Tally:
             self.inputs += 1
             self.skipped += not event.reports
 
-    def resume(self, earlier: "Tally") -> None:
-        self.verdicts, self.evasive, self.skipped = earlier.verdicts, earlier.evasive, earlier.skipped
-        self.inputs = self.resumed = earlier.inputs
+    def resume(self, earlier: "Tally", sign: int = 1) -> None:
+        """Add the counts of an earlier run, or take them away."""
+        self.verdicts.update({verdict: sign * count for verdict, count in earlier.verdicts.items()})
+        self.verdicts = +self.verdicts  # without the verdicts that are down to none
+        self.evasive += sign * earlier.evasive
+        self.skipped += sign * earlier.skipped
+        self.inputs += sign * earlier.inputs
+        self.resumed += sign * earlier.inputs
 
     def counts(self) -> str:
         return ", ".join(f"{self.verdicts[each]:,} {each}" for each in reversed(Verdict) if self.verdicts[each])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pdfvet.errors import PdfvetError
 from pdfvet.jobs import ScanJob
@@ -10,12 +10,18 @@ from pdfvet.settings import Limits
 from pdfvet.workers.sources import Unreadable, job_for
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")
+_STAMP_KEYS = ("size", "ETag", "etag", "generation", "mtime", "last_modified")  # each store has some of them
 
 
 class RemoteFile(NamedTuple):
     name: str  # its address
     size: int
     named: bool
+    stamp: str = ""  # differs once the file has changed
+
+    @classmethod
+    def of(cls, name: str, details: dict[str, Any], *, named: bool) -> "RemoteFile":
+        return cls(name, details.get("size") or 0, named, " ".join(str(details.get(key, "")) for key in _STAMP_KEYS))
 
 
 def is_address(path: str) -> bool:
@@ -38,7 +44,7 @@ def list_files(address: str) -> Iterator[RemoteFile | Unreadable]:
     try:
         system, root = fsspec.url_to_fs(address)
         if (details := system.info(root))["type"] != "directory":
-            yield RemoteFile(address, details.get("size") or 0, named=True)
+            yield RemoteFile.of(address, details, named=True)
             return
         files = system.find(root, detail=True)
     except Exception as error:  # every store has errors of its own
@@ -48,7 +54,7 @@ def list_files(address: str) -> Iterator[RemoteFile | Unreadable]:
     for path in sorted(files, key=lambda path: path.split("/")):
         if not path.endswith("/"):  # some tools mark a folder with an empty object
             name = f"{address.rstrip('/')}/{path.removeprefix(prefix)}"
-            yield RemoteFile(name, files[path].get("size") or 0, named=False)
+            yield RemoteFile.of(name, files[path], named=False)
 
 
 def fetch(file: RemoteFile, limits: Limits) -> ScanJob | Unreadable:

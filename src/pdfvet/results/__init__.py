@@ -1,0 +1,1 @@
+"""A folder of results, from which a stopped scan goes on."""
