@@ -25,7 +25,7 @@ class Limits:
     nesting: int = 8  # files within files
     depth: int = 150  # arrays, dictionaries and script expressions within each other
     script_bytes: int = 2 * MIB
-    image_pixels: int = 150_000_000
+    image_pixels: int = 600_000_000  # an A0 plan at 600 dpi
     members: int = 10_000  # files in one archive or mail
     seconds: float = 8
     memory_bytes: int = 900 * MIB

@@ -1,6 +1,6 @@
 """Work out a PDF's facts, in stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from pdfvet.facts.account import Facts
@@ -35,6 +35,15 @@ class Reading:
     def add_scripts(self, watched: frozenset[str]) -> Facts:
         scripts = tuple(script for document in self.documents for script in trace_scripts(document, watched))
         self.facts = replace(self.facts, scripts=scripts)
+        return self.facts
+
+    def add_pages(self, is_odd: Callable[[str], bool]) -> Facts:
+        """Look at the pages. In a long document, `is_odd` tells which links' targets make their page worth it."""
+        from pdfvet.pages.look import look
+
+        # Of several readings under different keys, only one shows anything.
+        seen = (look(document, is_odd) for document in self.documents)
+        self.facts = replace(self.facts, pages=max(seen, key=lambda pages: len(pages.seen), default=None))
         return self.facts
 
     def add_metadata(self) -> Facts:

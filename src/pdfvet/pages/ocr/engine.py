@@ -1,0 +1,65 @@
+"""The two networks: one marks where lines of words lie, and one reads a line."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+FINDER = Path(__file__).with_name("finder.onnx")
+READER = Path(__file__).with_name("reader.onnx")
+FINDER_STEP = 32  # the finder's input is a multiple of this on each side
+LINE_HEIGHT = 48  # pixels, as the reader takes them
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the reader made of one line."""
+
+    text: str
+    places: list[float]  # of each character's middle, as a share of the line's length
+    certainty: float  # from 0 to 1
+
+
+def line_map(picture: Image) -> NDArray[np.float32]:
+    """Return, for each pixel of a grey picture, how likely it is to lie in the core of a line."""
+    likelihood: NDArray[np.float32] = _run(FINDER, picture)[0][0, 0]
+    return likelihood
+
+
+def read_line(picture: Image) -> Reading:
+    """Read a grey picture of one line, which is LINE_HEIGHT high."""
+    (best,), (certainty,) = _run(READER, picture)
+    # The reader names a character, or none, at each step along the line. Repeats are one character.
+    steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
+    characters = _characters()
+    text = "".join(characters[index] for index in best[steps])
+    return Reading(text, ((steps + 0.5) / len(best)).tolist(), float(certainty[steps].mean()) if text.strip() else 0)
+
+
+def _run(network: Path, picture: Image) -> list[Any]:
+    pixels = np.asarray(picture, np.float32)[None, None] / 127.5 - 1
+    return list(_session(network).run(None, {"x": pixels}))
+
+
+@cache
+def _characters() -> list[str]:
+    return ["", *_session(READER).get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+
+
+@cache
+def _session(network: Path) -> Any:
+    # Unless this is set before it is imported, the runtime stores a device id and reports to its makers.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    onnxruntime.set_default_logger_severity(4)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # a worker has one core
+    options.enable_mem_pattern = False  # it keeps a plan for each size of input
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])

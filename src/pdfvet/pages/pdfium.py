@@ -1,0 +1,118 @@
+"""The one place that opens a file in PDFium. This build has no script engine, and forms are never started."""
+
+import ctypes
+import io
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from pypdfium2 import raw
+
+from pdfvet.errors import PdfvetError
+from pdfvet.pdf.sniff import header_offset
+
+_LOCK = threading.RLock()  # PDFium is not thread-safe
+
+
+class UnviewableError(PdfvetError):
+    """A file or one of its pages cannot be shown."""
+
+
+@cache
+def call(name: str) -> Callable[..., Any]:
+    """Return a PDFium function that takes and gives pointers as plain numbers.
+
+    Such a call takes a third of the time, which counts where it is made for each object on a page.
+    """
+    function = getattr(raw, name)
+    pointer = ctypes._Pointer
+    kinds = [
+        ctypes.c_void_p if kind and issubclass(kind, pointer) else kind
+        for kind in (function.restype, *function.argtypes)
+    ]
+    return ctypes.PYFUNCTYPE(*kinds)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+def address(handle: Any) -> int:
+    """Return a PDFium handle as the number that `call` takes."""
+    return ctypes.addressof(handle.contents)
+
+
+class Viewer:
+    """A file as PDFium shows it. Where it refuses the file or a page, a repaired copy is tried."""
+
+    def __init__(self, data: bytes, passwords: Sequence[bytes]) -> None:
+        self._data, self._passwords = data, passwords
+        self._opened: dict[Callable[[bytes, bytes], bytes], tuple[Any, bytes]] = {}
+
+    @property
+    def page_count(self) -> int:
+        """The number of pages, or 0 if the file cannot be opened."""
+        return next(filter(None, map(raw.FPDF_GetPageCount, self._documents())), 0)
+
+    def load(self, index: int) -> Any:
+        """Return a page's handle, which the caller closes."""
+        for document in self._documents():
+            if page := raw.FPDF_LoadPage(document, index):
+                return page
+        raise UnviewableError(f"Page {index + 1} cannot be shown.")
+
+    def close(self) -> None:
+        """Free what PDFium holds."""
+        for document, _ in self._opened.values():
+            raw.FPDF_CloseDocument(document)
+
+    def _documents(self) -> Iterator[Any]:
+        for prepare in (_as_it_is, _up_to_its_end, _repaired):
+            if prepare not in self._opened:
+                self._opened[prepare] = self._open(prepare)
+            if document := self._opened[prepare][0]:
+                yield document
+
+    def _open(self, prepare: Callable[[bytes, bytes], bytes]) -> tuple[Any, bytes]:
+        for password in self._passwords:
+            with suppress(ValueError):
+                data = prepare(self._data, password)
+                if document := raw.FPDF_LoadMemDocument64(data, len(data), password):
+                    return document, data  # PDFium reads from these bytes for as long as it is open
+        return None, b""
+
+
+@contextmanager
+def open_viewer(data: bytes, passwords: Sequence[bytes]) -> Iterator[Viewer]:
+    """Open a file with the first password that fits, or with none."""
+    with _LOCK:
+        viewer = Viewer(data, [*passwords, b""])
+        try:
+            yield viewer
+        finally:
+            viewer.close()
+
+
+def _as_it_is(data: bytes, _password: bytes) -> bytes:
+    return data
+
+
+def _up_to_its_end(data: bytes, _password: bytes) -> bytes:
+    """Readers differ in how far they look back for the xref, and so in whether they see what was appended."""
+    return data[header_offset(data) or 0 : data.rindex(b"%%EOF")] + b"%%EOF"
+
+
+def _repaired(data: bytes, password: bytes) -> bytes:
+    """Have qpdf rewrite a file that PDFium refuses, since other readers may still show it."""
+    import pikepdf
+
+    output, start = io.BytesIO(), header_offset(data)
+    try:
+        with pikepdf.open(
+            io.BytesIO(b"%PDF-1.7\n" + data if start is None else data[start:]), password=password
+        ) as pdf:
+            level = pikepdf.StreamDecodeLevel.none
+            with warnings.catch_warnings(action="ignore"):  # about form fields, which need not work
+                pdf.save(output, fix_metadata_version=False, compress_streams=False, stream_decode_level=level)
+    except (pikepdf.PdfError, pikepdf.PasswordError, RuntimeError) as error:
+        raise ValueError from error
+    return output.getvalue()
