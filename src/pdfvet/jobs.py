@@ -17,6 +17,7 @@ class ScanJob(NamedTuple):
     resume: Position = ()  # the member that killed the last worker: go on after it
     spent: float = 0  # the seconds that went by until then
     passwords: tuple[str, ...] = ()  # for this input alone, before those of the settings
+    opened: int | OSError | None = None  # the descriptor of the file at `source`, if the scanner has opened it
 
 
 class Step(NamedTuple):

@@ -22,6 +22,7 @@ from pdfvet.jobs import ScanJob
 from pdfvet.outcome import Outcome
 from pdfvet.report import ModelInfo, Report, Thresholds
 from pdfvet.settings import Settings
+from pdfvet.workers.confinement import Confinement
 from pdfvet.workers.messages import CallJob
 from pdfvet.workers.pool import BATCH_SIZE, Pool
 from pdfvet.workers.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
@@ -42,22 +43,32 @@ class Scanner:
     """Scans files, bytes and streams. It may be shared between threads; close it, or use it in a `with` block.
 
     `jobs` is the most workers that it runs, by default one for each core. `warm` of them start at once, and the others
-    when scans have to wait. `fork` starts those first ones faster on Linux, for a small program without threads.
+    when scans have to wait. Up to `spare` more take small inputs in memory while all the others are at slow ones.
+    `fork` starts the first ones faster on Linux, but with a copy of this program's memory: it is for small programs
+    without threads or secrets.
+
     Wrong settings, rules or models raise `PdfvetError` here. After that, a bad input is a result and no exception.
     """
 
     def __init__(
-        self, settings: Settings | None = None, *, jobs: int | None = None, warm: int = 1, fork: bool = False
+        self,
+        settings: Settings | None = None,
+        *,
+        jobs: int | None = None,
+        warm: int = 1,
+        spare: int = 0,
+        fork: bool = False,
     ) -> None:
         if jobs is not None and jobs < 1:
             raise SettingsError(f"jobs must be 1 or more, not {jobs}")
         self.settings = _anchored(settings or Settings())
         self.jobs = jobs or usable_cores()
         self._warm = max(1, min(warm, self.jobs))
+        self._spare = spare
         self._open(fork=fork and sys.platform == "linux" and threading.active_count() == 1)
 
     def _open(self, *, fork: bool) -> None:
-        self._own_pool = Pool(self.settings, self.jobs, self._warm, fork=fork)
+        self._own_pool = Pool(self.settings, self.jobs, self._warm, self._spare, fork=fork)
         self._pending: set[Future[Any]] = set()
         self._pid = os.getpid()
         weakref.finalize(self, _close_in_owner, self._own_pool, self._pid)
@@ -76,6 +87,11 @@ class Scanner:
     def thresholds(self) -> Thresholds:
         """The scores from which the model calls a file malicious and evasive."""
         return self._pool.ready.thresholds
+
+    @property
+    def confinement(self) -> Confinement:
+        """What the kernel granted when the workers confined themselves."""
+        return self._pool.confinement
 
     @property
     def worker_pids(self) -> tuple[int, ...]:
@@ -117,9 +133,13 @@ class Scanner:
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:
         """Run an importable function in a worker, under a scan's limits. Any failure raises `PdfvetError`.
 
-        `seconds` is the CPU time that it may take, if not that of one file.
+        `seconds` is the CPU time that it may take, if not that of one file. The function is confined as a scan is, and
+        can return plain values and the dataclasses, NamedTuples and enums of pdfvet or of its own module.
         """
         pickle.dumps(function)  # fails here, where the caller can see why
+        module = getattr(getattr(function, "func", function), "__module__", None) or "builtins"
+        if module.partition(".")[0] not in ("pdfvet", *sys.stdlib_module_names):
+            self._pool.load_module(module)
         job = CallJob(function, arguments, seconds=seconds)
         future: Future[T] = self._queue(job, lambda task: next(iter(task.results), None))
         return future.result()
@@ -205,8 +225,11 @@ class Scanner:
                 return
             if task.results and isinstance(task.results[-1], Exception):
                 future.set_exception(task.results[-1])
-            else:
+                return
+            try:
                 future.set_result(conclude(task))
+            except Exception as error:  # the caller must not wait for ever
+                future.set_exception(PdfvetError(f"a worker's reply made no sense: {error!r}"))
 
         def wanted() -> bool:
             return future.running() or future.set_running_or_notify_cancel()
@@ -234,7 +257,7 @@ def _passwords(password: Password) -> tuple[str, ...]:
 
 
 def _new_future() -> Future[Any]:
-    from concurrent.futures import Future  # it imports logging, which the command line can do without
+    from concurrent.futures import Future  # which the command line can do without
 
     return Future()
 

@@ -52,6 +52,7 @@ class Settings:
     allow_domains: tuple[str, ...] = ()
     block_domains: tuple[str, ...] = ()
     limits: Limits = Limits()
+    confine: bool = True  # False leaves workers with the user's rights
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -86,6 +87,7 @@ _SCALARS: dict[str, tuple[Any, str]] = {
     "system": (str, "a string"),
     "model": (str, "a string"),
     "model_only": (bool, "true or false"),
+    "confine": (bool, "true or false"),
     "limits": (dict, "a table"),
     "serve": (dict, "a table"),
 }

@@ -89,8 +89,9 @@ def build_app(service: Service) -> ASGIApp:
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> schema.Health:
-        """Answer while the server takes requests, and name its model."""
-        return schema.Health("ok", __version__, service.scanner.model_info, bool(service.store), token_required)
+        """Answer while the server takes requests, and name its model and its workers' confinement."""
+        scanner, collecting = service.scanner, bool(service.store)
+        return schema.Health("ok", __version__, scanner.model_info, collecting, token_required, scanner.confinement)
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:

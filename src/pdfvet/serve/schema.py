@@ -10,6 +10,7 @@ from pdfvet.report import ModelInfo
 from pdfvet.review.store import Counts, Group
 from pdfvet.schema import published, without_none
 from pdfvet.serve.received import PASSWORD_HEADER
+from pdfvet.workers.confinement import Confinement
 
 
 @cache
@@ -42,6 +43,7 @@ class Health:
     model: ModelInfo
     collecting: bool
     token_required: bool
+    confinement: Confinement
 
 
 @dataclass

@@ -27,6 +27,7 @@ from pdfvet.serve.sockets import BACKLOG, address_of, tcp_listener, unix_listene
 
 _log = logging.getLogger(__name__)
 _SHUTDOWN_SECONDS = 300
+_SPARE_WORKERS = 2
 _OPEN_FILES = 16_384  # for every connection, and the descriptors that clamd sessions pass
 _HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store")]
 
@@ -50,7 +51,7 @@ def serve(configure: Configure) -> None:
         if options.clamd_socket is not None:
             clamd.append(stack.enter_context(unix_listener(options.clamd_socket, int(options.clamd_socket_mode, 8))))
         stamp = model_stamp(settings.model) if settings.model else None
-        scanner = Scanner(settings, jobs=options.jobs, warm=options.jobs or usable_cores())
+        scanner = Scanner(settings, jobs=options.jobs, warm=options.jobs or usable_cores(), spare=_SPARE_WORKERS)
         stack.callback(scanner.close, wait=False)  # by then, whoever still waits has had an answer
         store = stack.enter_context(ReviewStore(options.collect, create=True)) if options.collect else None
         server = _Server(Service(scanner, options, store, stamp), configure, hangups)
@@ -102,6 +103,8 @@ class _Server(uvicorn.Server):
         for listener in clamd:
             rest = f"forwarded to {forward.address}" if forward else "PDFs only"
             _log.info("clamd protocol on %s (%s)", address_of(listener), rest)
+        confinement = self._service.scanner.confinement
+        _log.log(logging.INFO if confinement.complete else logging.WARNING, "confinement: %s", confinement)
         _log.info("listening on http://%s", address_of(http))
         chores = [asyncio.create_task(chore) for chore in (self._service.upkeep(), self._reload_on_hangups())]
         await self.serve([http])

@@ -16,7 +16,7 @@ from pdfvet.settings import MIB, Settings
 from pdfvet.unpack import identify
 from pdfvet.unpack.extensions import called_pdf
 from pdfvet.workers.messages import Done, Ready
-from pdfvet.workers.sources import Unreadable, open_without_waiting
+from pdfvet.workers.sources import Unreadable, open_input
 
 _HEAD_BYTES = 16 * MIB  # a larger file is read whole only if it is no mailbox
 _SWEEP_BYTES, _SWEEP_SECONDS = 32 * MIB, 0.1
@@ -37,7 +37,7 @@ class Examiner:
             if isinstance(job.source, bytes):
                 size = len(job.source)
                 return Done(*self._pipeline.walk(job, job.source, self._emit))
-            with open(job.source, "rb", buffering=0, opener=open_without_waiting) as file:
+            with open_input(job) as file:
                 status = os.fstat(file.fileno())
                 if not stat.S_ISREG(status.st_mode):
                     raise OSError("it is not a regular file")

@@ -1,15 +1,23 @@
 """What a scanner and its worker processes say to each other."""
 
-import io
-import pickle
 from collections.abc import Callable
-from operator import attrgetter
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
-from pdfvet.report import AttachedFile, Finding, Indicators, Location, ModelInfo, Report, Scores, Thresholds
+from pdfvet.report import ModelInfo, Thresholds
+from pdfvet.settings import Settings
+from pdfvet.workers.confinement import Confinement
 
 # The pipeline stops itself at the time limit. A worker that has not done so this much later is killed.
 GRACE_SECONDS = 0.4
+
+
+class Start(NamedTuple):
+    """The first thing that a worker is told."""
+
+    settings: Settings
+    modules: frozenset[str]  # the user's, to import while it still can
+    verbose: bool
+    channel: int | None = None  # its end of the socket that brings descriptors
 
 
 class CallJob(NamedTuple):
@@ -36,34 +44,18 @@ class Pause(NamedTuple):
     """The batch is taking long, so the worker hands the rest back to be shared out."""
 
 
-def _by_constructor(record: Any) -> Callable[[Any], tuple[Any, Any]]:
-    values = attrgetter(*record.__slots__)
-    return lambda instance: (record, values(instance))
+class Confined(NamedTuple):
+    """Comes just before `Ready`, and so before any file could have changed what the worker says."""
+
+    granted: Confinement
+    code: tuple[str, ...]  # where its Python code lies
 
 
-class _Pickler(pickle.Pickler):
-    # Several times as fast as the way that frozen dataclasses pickle themselves.
-    dispatch_table = {  # noqa: RUF012
-        record: _by_constructor(record)
-        for record in (Report, Finding, Location, Indicators, AttachedFile, Scores, ModelInfo)
-    }
+class Logged(NamedTuple):
+    text: str
 
 
-_LENGTH = 8
+class Uncached(NamedTuple):
+    """The worker has compiled this source file, and could not keep the result."""
 
-
-def send(pipe: BinaryIO, message: object) -> None:
-    buffer = io.BytesIO()
-    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(message)
-    pipe.write(buffer.tell().to_bytes(_LENGTH))
-    pipe.write(buffer.getbuffer())
-    pipe.flush()
-
-
-def take_messages(received: bytearray) -> list[Any]:
-    """Remove the complete messages from the front of `received`."""
-    messages = []
-    while len(received) >= (end := _LENGTH + int.from_bytes(received[:_LENGTH])):
-        messages.append(pickle.loads(received[_LENGTH:end]))
-        del received[:end]
-    return messages
+    path: str

@@ -1,17 +1,28 @@
 """Starting, hearing and ending one worker process."""
 
+import logging
 import os
 import pickle
 import signal
+import socket
 import sys
+import time
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 from pdfvet.workers import worker
-from pdfvet.workers.messages import take_messages
+from pdfvet.workers.confinement import NEEDED_TO_START, Confinement
+from pdfvet.workers.handover import Job, hand_over
+from pdfvet.workers.messages import Confined, Logged, Start, Uncached
+from pdfvet.workers.replies import Reader
 
+_log = logging.getLogger(__name__)
 _READ_BYTES = 1 << 16
 _PIPE_BYTES = 1 << 18
+_LONGEST_LOG_LINE = 2000
 # A fresh interpreter that imports no part of the user's program, which therefore needs no `__main__` guard.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from pdfvet.workers.worker import main; main()"
 
@@ -27,38 +38,66 @@ class _Child(Protocol):
 class WorkerProcess:
     """A spawned worker dies with the thread that started it, so that thread must outlive it."""
 
-    def __init__(self, *, fork: bool) -> None:
+    def __init__(self, start: Start, *, fork: bool) -> None:
         (their_jobs, jobs), (self._results, their_results) = os.pipe(), os.pipe()
         self._jobs: BinaryIO = os.fdopen(jobs, "wb")
-        self._received = bytearray()
+        self._reader = Reader(start.settings.limits.memory_bytes, start.modules)
+        self._confined: Confined | None = None
+        self._compiled: set[str] = set()
         # What native libraries print can quote the file, and must not reach a terminal.
         noise = os.dup(2) if os.environ.get("PDFVET_DEBUG") else os.open(os.devnull, os.O_WRONLY)
+        self._channel, kept = None, []
+        if start.settings.confine and sys.platform == "linux":
+            self._channel, their_channel = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            kept.append(their_channel.detach())
+        self._start = start._replace(channel=next(iter(kept), None))
         try:
-            self._child: _Child = (_Forked if fork else _spawn)(their_jobs, their_results, noise)
+            self._child: _Child = (_Forked if fork else _spawn)((their_jobs, their_results, noise), kept)
         except OSError:
             self._close_pipes()
             raise
         finally:
-            for descriptor in (their_jobs, their_results, noise):
+            for descriptor in (their_jobs, their_results, noise, *kept):
                 os.close(descriptor)
         self.pid = self._child.pid
         self.roomy = _widen(self._results) and _widen(jobs)  # whether results can be left to pile up unread
 
-    def send(self, message: object) -> None:
-        pickle.dump(message, self._jobs, pickle.HIGHEST_PROTOCOL)
-        self._jobs.flush()
+    @property
+    def confinement(self) -> Confinement:
+        return self._confined.granted if self._confined else Confinement()
+
+    def greet(self) -> None:
+        self._send(self._start)
+
+    def send(self, jobs: list[Job]) -> int:
+        """Send a batch, or as much of its start as can be. Return how many jobs that was."""
+        if self._channel:
+            jobs = hand_over(jobs, self._channel)
+        self._send(jobs)
+        return len(jobs)
 
     def receive(self) -> list[Any]:
-        """Wait for at least one message. None at all means that the worker has died."""
+        """Wait for at least one message about a job. None at all means that the worker has died."""
         while chunk := os.read(self._results, _READ_BYTES):
-            self._received += chunk
-            if messages := take_messages(self._received):
+            if messages := [message for message in self._reader.feed(chunk) if not self._take_aside(message)]:
                 return messages
         return []
 
     @property
     def alive(self) -> bool:
         return self._child.poll() is None
+
+    def cpu_seconds(self) -> float:
+        """Return the CPU time of all the worker's threads, or 0 once it is gone."""
+        if sys.platform == "linux":
+            with suppress(OSError):
+                return time.clock_gettime(~self.pid << 3 | 2)  # as clock_getcpuclockid(3) names a process's clock
+        import psutil
+
+        try:
+            return float(sum(psutil.Process(self.pid).cpu_times()[:2]))
+        except psutil.Error:
+            return 0
 
     def resident_bytes(self) -> int:
         import psutil
@@ -78,26 +117,66 @@ class WorkerProcess:
         self._close_pipes()
         return (signal.strsignal(-code) or f"signal {-code}").lower() if code < 0 else f"exit code {code}"
 
+    def _send(self, message: object) -> None:
+        pickle.dump(message, self._jobs, pickle.HIGHEST_PROTOCOL)
+        self._jobs.flush()
+
+    def _take_aside(self, message: object) -> bool:
+        """Deal with a message that is about the worker itself."""
+        if isinstance(message, Logged):
+            text = message.text[:_LONGEST_LOG_LINE]
+            _log.debug("worker %d: %s", self.pid, text if text.isprintable() else repr(text)[1:-1])
+        elif isinstance(message, Confined) and not self._confined:
+            self._confined = message
+            _log.debug("worker %d is ready. Confinement: %s", self.pid, message.granted)
+        elif isinstance(message, Uncached) and self._confined:
+            self._compile(Path(message.path).resolve(), self._confined.code)
+        else:
+            return False
+        return True
+
+    def _compile(self, source: Path, code: Sequence[str]) -> None:
+        """Only installed code, so that a worker cannot have files made anywhere else."""
+        installed = source.suffix == ".py" and any(map(source.is_relative_to, code))
+        if installed and str(source) not in self._compiled and os.access(source.parent, os.W_OK):
+            import py_compile
+
+            self._compiled.add(str(source))
+            with suppress(OSError):
+                py_compile.compile(str(source), quiet=2)
+
     def _close_pipes(self) -> None:
+        if self._channel:
+            self._channel.close()
         results, self._results = self._results, -1
         for close in (self._jobs.close, lambda: os.close(results)):
             with suppress(OSError):
                 close()
 
 
-def _spawn(stdin: int, stdout: int, stderr: int) -> _Child:
+def _spawn(streams: Sequence[int], kept: Sequence[int]) -> _Child:
     import subprocess
 
     # On Windows, a virtual environment's Python is only a launcher, whose memory says nothing of the worker's.
     python = getattr(sys, "_base_executable", sys.executable) if sys.platform == "win32" else sys.executable
     command = [python, "-P", "-c", _START, *(str(folder) for folder in sys.path)]
-    return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+    needed = {name: os.environ[name] for name in NEEDED_TO_START if name in os.environ}
+    stdin, stdout, stderr = streams
+    return subprocess.Popen(
+        command,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        pass_fds=kept,
+        env=None if sys.platform == "win32" else needed,
+        start_new_session=True,
+    )
 
 
 class _Forked:
     """A copy of this process, which saves starting Python again. Only safe before any thread has started."""
 
-    def __init__(self, *streams: int) -> None:
+    def __init__(self, streams: Sequence[int], kept: Sequence[int]) -> None:
         self._code: int | None = None
         self.pid = os.fork()
         if self.pid == 0:
@@ -105,6 +184,8 @@ class _Forked:
                 os.setsid()
                 for number, descriptor in enumerate([os.dup(stream) for stream in streams]):
                     os.dup2(descriptor, number)
+                for below, above in pairwise([2, *sorted(kept), os.sysconf("SC_OPEN_MAX")]):
+                    os.closerange(below + 1, above)
                 worker.main()
             finally:
                 os._exit(1)

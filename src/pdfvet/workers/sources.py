@@ -123,6 +123,15 @@ def _path_job(path: str, name: str, limits: Limits) -> ScanJob | Unreadable:
         return Unreadable.of(name, error)
 
 
+def open_input(job: ScanJob) -> BinaryIO:
+    """In a worker: open the file that a job names."""
+    if isinstance(job.opened, OSError):
+        raise job.opened
+    if job.opened is None:
+        return open(job.source, "rb", buffering=0, opener=open_without_waiting)
+    return open(job.opened, "rb", buffering=0, closefd=False)
+
+
 def open_without_waiting(path: str, flags: int) -> int:
     """Opening a named pipe would otherwise block until someone writes to it."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

@@ -1,20 +1,29 @@
-"""The life of a worker process: confine itself, load the pipeline, and take batches of jobs from standard input."""
+"""The life of a worker process: load the pipeline, confine itself, and take batches of jobs from standard input."""
 
 import faulthandler
 import gc
+import logging
 import os
 import pickle
 import signal
+import socket
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
 from typing import NoReturn
 
 from pdfvet.errors import PdfvetError
 from pdfvet.jobs import ScanJob, Step
 from pdfvet.memory import reuse_freed_memory
-from pdfvet.settings import Settings
-from pdfvet.workers.messages import CallJob, Done, Pause, send
+from pdfvet.workers.confinement import Confinement, confine, forget_environment
+from pdfvet.workers.handover import Job, taken_over
+from pdfvet.workers.messages import CallJob, Confined, Done, Logged, Pause, Start, Uncached
+from pdfvet.workers.meter import longest_wait
+from pdfvet.workers.replies import send
+
+Emit = Callable[[object], None]
 
 _BATCH_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
@@ -36,66 +45,107 @@ def _serve() -> None:
     # Native libraries print to standard output, so the messages move to descriptors of their own.
     jobs, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    settings: Settings = pickle.load(jobs)
-    _confine()
+    library_path = os.environ.get("LD_LIBRARY_PATH", "")
+    _detach()
+    start: Start = pickle.load(jobs)
+    channel = None if start.channel is None else socket.socket(fileno=start.channel)
+    limits = start.settings.limits
 
     def emit(message: object) -> None:
         send(results, message)
         if isinstance(message, Step):
             _set_alarm(message.seconds)
 
+    _forward_log(emit, start.verbose)
     gc.disable()  # imports make many objects and no garbage
     try:
         from pdfvet.workers.examine import Examiner
 
-        examiner = Examiner(settings, emit)
-        _limit_memory(settings.limits.memory_bytes)
+        examiner = Examiner(start.settings, emit)
+        for module in start.modules:
+            import_module(module)
+        _limit_memory(limits.memory_bytes)
+        granted, code = confine(library_path) if start.settings.confine else (Confinement(), ())
     except Exception as error:
         cause = error if isinstance(error, PdfvetError) else PdfvetError(f"a worker could not start: {error!r}")
         emit(Done(cause))
         return
+    if granted.landlock or granted.seccomp:
+        _ask_for_bytecode(emit)
     reuse_freed_memory()
     gc.freeze()
     gc.set_threshold(20_000)  # parsing makes many objects and few cycles
     gc.enable()
+    emit(Confined(granted, code))
     emit(examiner.ready)
     while True:
-        _run_batch(pickle.load(jobs), examiner.run, emit, settings.limits.seconds)
+        with taken_over(pickle.load(jobs), channel) as batch:
+            _run_batch(batch, examiner.run, emit, limits.seconds)
+        del batch  # which may hold a large upload
 
 
-def _run_batch(
-    batch: list[ScanJob | CallJob], run: Callable[[ScanJob], Done], emit: Callable[[object], None], seconds: float
-) -> None:
+def _run_batch(batch: list[Job], run: Callable[[ScanJob], Done], emit: Emit, seconds: float) -> None:
     pause_at = time.monotonic() + _BATCH_SECONDS
     for index, job in enumerate(batch):
         if index and time.monotonic() > pause_at:
             emit(Pause())
             break
-        _set_alarm(seconds)
-        emit(_call(job) if isinstance(job, CallJob) else run(job))
-    faulthandler.cancel_dump_traceback_later()
+        if isinstance(job, CallJob):
+            _set_alarm(job.seconds or seconds)
+            _call(job, emit)
+        else:
+            _set_alarm(seconds)
+            emit(run(job))
+    if sys.platform != "linux":
+        faulthandler.cancel_dump_traceback_later()
 
 
-def _call(job: CallJob) -> Done:
+def _call(job: CallJob, emit: Emit) -> None:
     try:
-        return Done(job.function(*job.arguments))
+        emit(Done(job.function(*job.arguments)))
     except PdfvetError as error:
-        return Done(error)
+        emit(Done(error))
     except MemoryError:
-        return Done(PdfvetError("the work needed more than the memory limit"))
+        emit(Done(PdfvetError("the work needed more than the memory limit")))
     except Exception as error:
-        return Done(PdfvetError(f"the work failed: {error!r}"))
+        emit(Done(PdfvetError(f"the work failed: {error!r}")))
 
 
-def _confine() -> None:
+def _detach() -> None:
+    forget_environment()
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
     # Only the scanner ends a worker, so that a server can finish the scans in hand.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
     if sys.platform == "linux":
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+class _Forwarder(logging.Handler):
+    def __init__(self, send_message: Emit) -> None:
+        super().__init__()
+        self._send_message = send_message
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._send_message(Logged(self.format(record)))
+
+
+def _forward_log(emit: Emit, verbose: bool) -> None:
+    logger = logging.getLogger("pdfvet")
+    logger.handlers, logger.propagate = [_Forwarder(emit)], False
+    logger.setLevel(logging.DEBUG if verbose else logging.CRITICAL)
+
+
+def _ask_for_bytecode(emit: Emit) -> None:
+    """Have the scanner write the .pyc files that Python no longer can, or each start would compile the same again."""
+
+    def ask(loader: SourceFileLoader, *_: object, **__: object) -> None:
+        emit(Uncached(loader.path))
+
+    SourceFileLoader.set_data = ask  # type: ignore[assignment, method-assign]
 
 
 def _limit_memory(size: int) -> None:
@@ -112,4 +162,4 @@ def _limit_memory(size: int) -> None:
 def _set_alarm(seconds: float) -> None:
     """Where the system doesn't kill orphans, see to it that one which hangs still ends."""
     if sys.platform != "linux":
-        faulthandler.dump_traceback_later(2 * seconds + 5, exit=True, file=2)
+        faulthandler.dump_traceback_later(longest_wait(seconds + 1), exit=True, file=2)
