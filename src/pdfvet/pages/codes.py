@@ -16,10 +16,11 @@ _FORMATS = {
     zxingcpp.BarcodeFormat.Aztec: "Aztec",
 }
 _MARGIN = 12  # pixels: a code's quiet zone may be the page around it
-_SQUARE_SIDE = 400
+_SQUARE_SIDE = 360
+_MOST_RETRIES = 8
 # A few characters, over and over for many lines: blocks, or any others that make dark and light cells.
 _ROW = re.compile(r"[^\r\n]{8,}")
-_FEW_CHARACTERS, _FEWEST_ROWS = 5, 7
+_FEW_CHARACTERS, _FEWEST_ROWS, _FEWEST_BLOCKS = 5, 7, 60
 _BLOCKS = re.compile("[\u2580-\u25ff\u2800-\u28ff\u2b1b\u2b1c\U0001fb00-\U0001fb3b]")
 
 
@@ -31,24 +32,39 @@ class Found:
     text: str
     rect: Rect
 
+    def moved(self, x: float, y: float) -> "Found":
+        """Return the code with its bounds shifted."""
+        left, top, right, bottom = self.rect
+        return Found(self.format, self.text, (left + x, top + y, right + x, bottom + y))
 
-def read_codes(pixels: Pixels) -> list[Found]:
+
+def read_codes(pixels: Pixels, *, insist: bool = False) -> list[Found]:
     """Return the codes, dark on light or light on dark. What looks like one and does not read is tried harder."""
     found = _read(pixels)
-    if not any(code.text for code in found) and (found or _is_chequered(pixels)):
-        for retouched in _retouched(pixels):
-            (height, width), (high, wide) = pixels.shape, retouched.shape
-            if found := [code for code in _read(retouched, width / wide, height / high) if code.text]:
+    codes = [code for code in found if code.text]
+    doubtful = [code.rect for code in found if not code.text][:_MOST_RETRIES]
+    if not codes and (insist or _is_chequered(pixels)):
+        doubtful.append((0, 0, pixels.shape[1], pixels.shape[0]))
+    for left, top, right, bottom in doubtful:
+        margin = max(right - left, bottom - top) / 8
+        left, top = max(int(left - margin), 0), max(int(top - margin), 0)
+        part = pixels[top : max(int(bottom + margin), 0), left : max(int(right + margin), 0)]
+        for retouched in _retouched(part) if part.size else ():
+            scales = part.shape[1] / retouched.shape[1], part.shape[0] / retouched.shape[0]
+            if more := [code.moved(left, top) for code in _read(retouched, *scales) if code.text]:
+                codes += [code for code in more if all(code.text != known.text for known in codes)]
                 break
-    return [code for code in found if code.text]
+    return codes
 
 
-def may_be_code(text: str) -> bool:
-    """Tell whether a page's text could draw a code."""
-    if not text.isascii() and len(_BLOCKS.findall(text)) >= 60:
-        return True
-    rows = {row for row in _ROW.findall(text) if len(set(row[:24])) <= _FEW_CHARACTERS}
-    return len(rows) >= _FEWEST_ROWS or any(len(row) > 200 and len(set(row)) > 1 for row in rows)
+def rows_of_cells(text: str) -> list[tuple[int, int]]:
+    """Return where a page's text has lines that could be the rows of a code, if it has enough of them."""
+    rows = [row.span() for row in _ROW.finditer(text) if len(set(row[0][:24])) <= _FEW_CHARACTERS]
+    kinds = {text[start:end] for start, end in rows}
+    if len(kinds) >= _FEWEST_ROWS or any(len(row) > 200 and 1 < len(set(row)) <= _FEW_CHARACTERS for row in kinds):
+        return rows
+    blocks = [] if text.isascii() else [block.span() for block in _BLOCKS.finditer(text)]
+    return [(blocks[0][0], blocks[-1][1])] if len(blocks) >= _FEWEST_BLOCKS else []
 
 
 def _read(pixels: Pixels, x_scale: float = 1, y_scale: float = 1) -> list[Found]:
@@ -79,20 +95,21 @@ def _is_chequered(pixels: Pixels) -> bool:
     if min(height, width) < 21 or max(height, width) > 5 * min(height, width):
         return False
     middle = pixels[height // 5 : -height // 5 : height // 100 + 1, width // 5 : -width // 5 : width // 100 + 1]
-    dark = middle < (int(middle.min()) + int(middle.max())) / 2
+    darkest, lightest = int(middle.min()), int(middle.max())
+    if np.mean(np.abs(middle - (darkest + lightest) / 2) < (lightest - darkest) / 6) > 0.25:  # a photograph
+        return False
+    dark = middle < (darkest + lightest) / 2
     across, down = (dark[:, 1:] != dark[:, :-1]).sum(1), (dark[1:] != dark[:-1]).sum(0)
-    return bool(0.1 < dark.mean() < 0.9 and min((across >= 4).mean(), (down >= 4).mean()) > 0.5)
+    return bool(0.1 < dark.mean() < 0.9 and min((across >= 4).mean(), (down >= 4).mean()) > 0.6)
 
 
 def _retouched(pixels: Pixels) -> Iterator[Pixels]:
     """Undo stretching and a dark frame, and close the gaps between dots or characters."""
     picture = Image.fromarray(pixels)
-    if max(picture.size) > 4 * _SQUARE_SIDE:
-        yield np.asarray(picture.filter(ImageFilter.BoxBlur(1)))
-        return
-    square = picture.resize((_SQUARE_SIDE, _SQUARE_SIDE), Image.Resampling.BILINEAR)
+    square = picture.resize((_SQUARE_SIDE, _SQUARE_SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
     yield np.asarray(square)
     yield 255 - np.asarray(square)
     for radius in (2, 4):
-        yield np.asarray(square.filter(ImageFilter.GaussianBlur(radius)))
-    yield np.asarray(picture.resize((picture.width * 2, picture.height * 2), Image.Resampling.BICUBIC))
+        yield np.asarray(square.filter(ImageFilter.BoxBlur(radius)))
+    if max(picture.size) < _SQUARE_SIDE:
+        yield np.asarray(picture.resize((picture.width * 2, picture.height * 2), Image.Resampling.BICUBIC))

@@ -31,11 +31,12 @@ class Figure:
     rect: Rect
     scale: float  # pixels for each unit that show all its detail, within reason
     pictures: Rects  # those in it
+    smooth: bool = True  # whether its pictures need smoothing, since they are much enlarged or reduced
 
     @property
-    def size(self) -> tuple[float, float]:
-        """The width and height."""
-        return self.rect[2] - self.rect[0], self.rect[3] - self.rect[1]
+    def area(self) -> float:
+        """In square units of the sheet."""
+        return (self.rect[2] - self.rect[0]) * (self.rect[3] - self.rect[1])
 
 
 def whole_page(drawing: Drawing, width: float, height: float) -> Figure:
@@ -75,7 +76,10 @@ def find_figures(drawing: Drawing, budget: Budget) -> list[Figure]:
             own = math.inf if has_shapes else _own_scale(pixels[pictures], sizes[pictures])
             area = sides[0] * sides[1]
             scale = min(own, max(FINE, _SMALL_FIGURE_PIXELS / math.sqrt(area)), math.sqrt(_MOST_PIXELS / area), 8)
-            figures.append(Figure(rect, scale, rects[pictures]))
+            smooth = (
+                area * scale**2 < _SMALL_FIGURE_PIXELS**2 or _own_scale(pixels[pictures], sizes[pictures]) > 1.6 * scale
+            )
+            figures.append(Figure(rect, scale, rects[pictures], smooth))
     return figures
 
 
@@ -88,13 +92,15 @@ def _own_scale(pixels: NDArray[np.float64], sizes: Rects) -> float:
 def _modules(rects: Rects, short: Rects, long: Rects) -> NDArray[np.bool_]:
     """Mark the small, squarish shapes that stand in a crowd of their like."""
     marked = (short >= _SMALLEST_MODULE) & (short <= _LARGEST_MODULE) & (long <= _MOST_STRETCH * short)
+    marked &= (long <= 1.3 * short) | (long <= _LARGEST_MODULE / 2)  # or it is the cell of a table
     if np.count_nonzero(marked) < 2 * _CROWD:
         return np.zeros_like(marked)
     size = np.round(np.log2(long[marked]))
-    cells = (rects[marked, :2] / (_NEIGHBOURHOOD * 2**size)[:, None]).astype(np.int64)
-    keys = (cells[:, 0] << 32) + (cells[:, 1] << 8) + size.astype(np.int64)
-    _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    marked[marked] = counts[cell] >= _CROWD
+    # Each shape's place and its neighbourhood, as one number. A table's corners are many shapes in one place.
+    places = (rects[marked, :2] / (2**size)[:, None]).astype(np.int64)
+    place, near = (cells @ (1 << 32, 1 << 8) + size.astype(np.int64) for cells in (places, places // _NEIGHBOURHOOD))
+    crowds, counts = np.unique(near[np.unique(place, return_index=True)[1]], return_counts=True)
+    marked[marked] = counts[np.searchsorted(crowds, near)] >= _CROWD
     return marked
 
 

@@ -5,13 +5,13 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from pdfvet.pages.drawing import SHAPE, TEXT, Drawing, Rows
-from pdfvet.pages.sheet import Sheet, around
+from pdfvet.pages.sheet import Pixels, Sheet, around
 
 _LEAST_CONTRAST = 24  # levels of grey
 _TINY = 1.6  # units: a run of text that is lower is a speck, unless it is a dot or a dash
 _SMALLEST_GROUND = 3  # a thinner shape is a rule, which neither covers text nor is its ground
 _MOST_PAIRS = 2_000_000
-_SCALE = 1.5
+_SCALE, _COARSE = 1.5, 0.3
 _GREY = np.array([0.3, 0.59, 0.11, 0])
 
 
@@ -23,7 +23,7 @@ def hidden_text(sheet: Sheet, drawing: Drawing, *, suspect_all: bool) -> Rows:
     is_hidden = drawing.ask("FPDFTextObj_GetTextRenderMode", rows) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
     is_hidden |= _is_speck(sheet, drawing, rows)
     shown = rows[~is_hidden & (np.minimum(*drawing.sizes[rows].T) > 0)]
-    suspects = shown if suspect_all else shown[_may_be_hidden(drawing, shown)]
+    suspects = shown if suspect_all else shown[_may_be_hidden(sheet, drawing, shown)]
     return np.concatenate([rows[is_hidden], _leaving_no_mark(sheet, drawing, suspects)])
 
 
@@ -37,7 +37,7 @@ def _is_speck(sheet: Sheet, drawing: Drawing, rows: Rows) -> NDArray[np.bool_]:
     return is_speck
 
 
-def _may_be_hidden(drawing: Drawing, rows: Rows) -> NDArray[np.bool_]:
+def _may_be_hidden(sheet: Sheet, drawing: Drawing, rows: Rows) -> NDArray[np.bool_]:
     """Clear the runs that have nothing over them, and that stand out from the plain colour under them."""
     colours = drawing.fetch("FPDFPageObj_GetFillColor", rows, 4)
     ink, ground = colours @ _GREY, np.full(len(rows), 255.0)
@@ -58,11 +58,22 @@ def _may_be_hidden(drawing: Drawing, rows: Rows) -> NDArray[np.bool_]:
             last = others[len(others) - 1 - overlaps[touched, ::-1].argmax(1)]
             grounds, which = np.unique(last, return_inverse=True)
             ground[touched] = (drawing.fetch("FPDFPageObj_GetFillColor", grounds, 4) @ _GREY)[which]
-            # A picture's colours are not known, and nor is what shows through a shape that is no plain box.
-            is_plain = drawing.ask("FPDFPath_CountSegments", grounds) > 0
-            is_doubtful[touched] = (last > rows[touched]) | ~is_plain[which]
+            is_doubtful[touched] = last > rows[touched]
+            if len(pictured := touched[(drawing.kinds[last] != SHAPE) & (last < rows[touched])]):
+                ground[pictured] = _grounds(sheet, drawing, rows[pictured])
     is_doubtful |= np.abs(ink - ground) * colours[:, 3] < _LEAST_CONTRAST * 255
     return is_doubtful
+
+
+def _grounds(sheet: Sheet, drawing: Drawing, rows: Rows) -> Pixels:
+    """Return the grey under the middle of each run, from a coarse rendering with no text."""
+    runs = drawing.rects[rows]
+    rect = around(runs)
+    with sheet.without(drawing.objects(drawing.rows(TEXT))):
+        bare = sheet.grey(rect, _COARSE, smooth=False)
+    places = ((runs[:, :2] + runs[:, 2:]) / 2 - rect[:2]) * _COARSE
+    xs, ys = np.minimum(places.astype(int), np.array(bare.shape[::-1]) - 1).T
+    return np.asarray(bare[ys, xs])
 
 
 def _leaving_no_mark(sheet: Sheet, drawing: Drawing, rows: Rows) -> Rows:
@@ -71,8 +82,8 @@ def _leaving_no_mark(sheet: Sheet, drawing: Drawing, rows: Rows) -> Rows:
         return rows
     rect = around(drawing.rects[rows])
     with sheet.without(drawing.objects(rows)):
-        bare = sheet.grey(rect, _SCALE)
-    marks = np.abs(np.subtract(sheet.grey(rect, _SCALE), bare, dtype=np.int16)) > _LEAST_CONTRAST / 3
+        bare = sheet.grey(rect, _SCALE, smooth=False)
+    marks = np.abs(np.subtract(sheet.grey(rect, _SCALE, smooth=False), bare, dtype=np.int16)) > _LEAST_CONTRAST / 3
     places = (drawing.rects[rows] - rect[:2] * 2) * _SCALE + (-0.5, -0.5, 1.5, 1.5)
     corners = np.maximum(places, 0).astype(int).tolist()
     return rows[[not marks[top:bottom, left:right].any() for left, top, right, bottom in corners]]

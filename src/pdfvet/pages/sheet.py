@@ -56,11 +56,11 @@ class Sheet:
         sides = (self.width, self.height) * 2
         return Box(*(round(min(max(float(at) / side, 0), 1), 4) for at, side in zip(rect, sides, strict=True)))
 
-    def grey(self, rect: Rect, scale: float) -> Pixels:
-        """Render a part of the sheet, at `scale` pixels for each unit."""
+    def grey(self, rect: Rect, scale: float, *, smooth: bool = True) -> Pixels:
+        """Render a part of the sheet, at `scale` pixels for each unit. Smoothing pictures takes five times as long."""
         left, top, right, bottom = (round(at * scale) for at in rect)
         pixels = np.full((max(bottom - top, 1), max(right - left, 1)), 255, np.uint8)
-        self._render(pixels, raw.FPDFBitmap_Gray, left, top, scale, 0)
+        self._render(pixels, raw.FPDFBitmap_Gray, left, top, scale, 0 if smooth else raw.FPDF_RENDER_NO_SMOOTHIMAGE)
         return pixels
 
     def colour(self, scale: float) -> Pixels:

@@ -62,7 +62,8 @@ class SpotFinder:
 
     @cached_property
     def _holders(self) -> set[int] | None:
-        return None if any("AcroForm" in found for found in self._document.catalogs) else self._document.link_holders()
+        lends = any(type(item.value) is dict and "Kids" in item.value for item in self._document.candidates)
+        return None if lends else self._document.link_holders()
 
     @cached_property
     def _base(self) -> str:

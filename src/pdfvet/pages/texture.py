@@ -1,5 +1,6 @@
 """Cheap measures of grey pixels, which tell what is worth a closer look."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,14 @@ from numpy.typing import NDArray
 
 from pdfvet.pages.sheet import Pixels
 
+Bounds = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 _EDGE = 20  # levels of grey over two pixels: less is hard to read, and may be noise
+_STRONG_EDGE = 70
 _EDGES_OF_A_LETTER = 3
+_EDGES_OF_A_LINE = 22  # ten digits have about 30
+_LINE_SCALE = 1.4  # pixels for each unit of the sheet, at least
+_CELL, _WINDOW = 32, 4  # a line's edges are counted in a window of 4 cells of 32 pixels, or of a multiple
+_REACH, _QUIET = 6, 0.3  # within so many rows above and below a line, one has at most this share of its edges
 _FEWEST_EDGES = 6  # in a row of pixels that crosses a word
 _STRIPS, _FEWEST_SMUDGES = 8, 16
 
@@ -19,7 +26,7 @@ class Strokes:
 
     letters: float
     longest_line: float  # in letters
-    bounds: tuple[int, int, int, int]  # left, top, right and bottom of all sharp edges
+    bounds: Bounds  # of all sharp edges
 
 
 def strokes(pixels: Pixels) -> Strokes:
@@ -27,7 +34,7 @@ def strokes(pixels: Pixels) -> Strokes:
     if min(pixels.shape) < 5:
         return Strokes(0, 0, (0, 0, 0, 0))
     step = 1 if pixels.size < 200_000 else 2
-    rows, columns = _crossings(pixels[::step]), _crossings(pixels[:, ::step].T)
+    rows, columns = (_edges(view, _EDGE).sum(1, np.uint16) for view in (pixels[::step], pixels[:, ::step].T))
     ys, xs = np.flatnonzero(rows), np.flatnonzero(columns)
     if not len(ys) or not len(xs):
         return Strokes(0, 0, (0, 0, 0, 0))
@@ -39,12 +46,49 @@ def strokes(pixels: Pixels) -> Strokes:
     return Strokes(float(lines.sum()), float(lines.max()), bounds)
 
 
-def _crossings(pixels: Pixels) -> NDArray[np.int32]:
+def clean_lines(pixels: Pixels, scale: float) -> Bounds | None:
+    """Return the bounds of all level or upright lines that are as long as a telephone number, if there are any.
+
+    A line is a band in which each row crosses many edges, between bands with few. Rules, charts and photographs
+    have none. It is looked for at several sizes, and by both faint and strong edges, for words over a photograph.
+    """
+    step = max(int(scale / _LINE_SCALE), 1)
+    small, found = pixels[::step, ::step], []
+    for is_upright, view in enumerate((small, np.ascontiguousarray(small.T))):
+        for least in (_EDGE, _STRONG_EDGE) if view.shape[1] >= 2 * _CELL else ():
+            for left, top, right, bottom in _bands(_edges(view, least)):
+                found.append((top, left, bottom, right) if is_upright else (left, top, right, bottom))
+    if not found:
+        return None
+    (left, top), (right, bottom) = np.min(found, 0)[:2] * step, np.max(found, 0)[2:] * step
+    return int(left), int(top), int(right), int(bottom)
+
+
+def _bands(edges: NDArray[np.uint8]) -> Iterator[Bounds]:
+    """Yield the bounds of the bands of each size."""
+    counts = np.add.reduceat(edges, np.arange(0, edges.shape[1], _CELL), axis=1).astype(np.float32)
+    high, wide = 1, _CELL  # the pixels behind each count
+    while len(counts) > 3 and high <= 8:
+        counts, high = (counts[:-1:2] + counts[1::2]) / 2, high * 2
+        sums = np.zeros((len(counts) + 2 * _REACH, counts.shape[1] + _WINDOW - 1), np.float32)
+        for shift in range(_WINDOW):
+            sums[_REACH:-_REACH, shift : shift + counts.shape[1]] += counts
+        rows, cells = np.nonzero(np.minimum(sums[:-1], sums[1:]) >= _EDGES_OF_A_LINE)
+        if len(rows):
+            quiet, steps = sums[rows, cells] * _QUIET, np.arange(1, _REACH)[:, None]
+            is_line = (sums[rows - steps, cells].min(0) < quiet) & (sums[rows + 1 + steps, cells].min(0) < quiet)
+            if len(rows := rows[is_line] - _REACH):
+                left, right = cells[is_line].min() - _WINDOW, cells[is_line].max() + 2
+                yield left * wide, (rows.min() - _REACH) * high, right * wide, (rows.max() + 2 + _REACH) * high
+        counts, wide = np.add.reduceat(counts, np.arange(0, counts.shape[1], 2), axis=1), wide * 2
+
+
+def _edges(pixels: Pixels, least: int) -> NDArray[np.uint8]:
+    """Mark where an edge begins in each row."""
     change = np.subtract(pixels[:, 2:], pixels[:, :-2], dtype=np.int16)
-    rises, falls = change > _EDGE, change < -_EDGE
-    begins = (rises[:, 1:] > rises[:, :-1]) | (falls[:, 1:] > falls[:, :-1])
-    counts: NDArray[np.int32] = begins.view(np.uint8).sum(1, np.int32)
-    return counts
+    rises, falls = change > least, change < -least
+    begins: NDArray[np.bool_] = (rises[:, 1:] > rises[:, :-1]) | (falls[:, 1:] > falls[:, :-1])
+    return begins.view(np.uint8)
 
 
 def is_blurred(pixels: Pixels, scale: float) -> bool:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from pdfvet.limits import Budget
 from pdfvet.pages import texture
-from pdfvet.pages.codes import Found, may_be_code, read_codes
+from pdfvet.pages.codes import Found, read_codes, rows_of_cells
 from pdfvet.pages.drawing import TEXT, Drawing
 from pdfvet.pages.figures import FINE, Figure
 from pdfvet.pages.layer import Placed, TextLayer
 from pdfvet.pages.seen import Code, Drawn, Lettering
-from pdfvet.pages.sheet import Pixels, Rect, Sheet
+from pdfvet.pages.sheet import Pixels, Rect, Sheet, around
 
 if TYPE_CHECKING:
     from pdfvet.pages.ocr.transcript import Transcript
@@ -25,7 +25,7 @@ _ALLOWANCE, _LEAST_ALLOWANCE = 5000, 250
 _SHORT_WORD, _PHONE_NUMBER, _MESSAGE = 3, 8, 60  # letters
 _NO_TEXT, _LITTLE_TEXT = 40, 200  # characters
 _LETTERHEAD = 0.18  # of the page's height, at the top and at the bottom
-_MARGIN = 4
+_MARGIN, _NEARBY, _LARGE_GLYPH = 4, 80, 25  # units of the sheet
 
 
 @dataclass(slots=True)
@@ -43,12 +43,22 @@ class Sight:
 
 
 @dataclass(slots=True)
-class _Rendering:
-    """A figure's pixels, and what is known of them. A letterhead is the same on each page, and is read once."""
+class _Known:
+    """What is known of some pixels. A letterhead is the same on each page, and is read once."""
 
     strokes: texture.Strokes
-    codes: list[Found]
-    transcript: "Transcript | None" = None
+    codes: list[Found] = field(default_factory=list)
+    transcripts: "dict[texture.Bounds, Transcript]" = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _View:
+    """A rendered figure."""
+
+    figure: Figure
+    rect: Rect  # the part of the sheet that the pixels show
+    pixels: Pixels
+    known: _Known
 
 
 class Viewing:
@@ -57,7 +67,7 @@ class Viewing:
     def __init__(self, budget: Budget, *, thorough: bool) -> None:
         self.budget, self.thorough = budget, thorough
         self.allowance = math.inf if thorough else _ALLOWANCE
-        self.known: dict[tuple[Rect, bytes], _Rendering] = {}
+        self.known: dict[tuple[Rect, bytes], _Known] = {}
 
     def begin(
         self, sheet: Sheet, clickable: list[Rect], characters: int, pages_left: int, *, every_word: bool
@@ -80,64 +90,63 @@ class Look:
 
     def at(self, figures: list[Figure], lettering: Lettering | None = None) -> Sight:
         """Read the figures' codes, and then those of their words that could matter."""
-        sight, rendered = self.sight, []
-        for figure in figures:
-            self.viewing.budget.check_time()
-            rect = _grown(figure.rect, self.sheet)
-            pixels = self.sheet.grey(rect, figure.scale)
-            rendering = self._examine(rect, pixels)
-            for code in rendering.codes:
-                self._add_code(code, rect, figure.scale, figure)
-            rendered.append((figure, rect, pixels, rendering))
-        letters = sum(rendering.strokes.letters for *_, rendering in rendered)
+        sight = self.sight
+        views = sorted(map(self._view, figures), key=lambda view: view.figure.area)
+        letters = sum(view.known.strokes.letters for view in views)
         most = 0
-        for figure, rect, pixels, rendering in sorted(rendered, key=lambda entry: entry[2].size):
-            if self.clickable or sight.codes:
-                sight.blurred |= bool(len(figure.pictures)) and texture.is_blurred(pixels, figure.scale)
-            if self._could_matter(figure, rendering.strokes, letters):
-                transcript = rendering.transcript or self._transcribe(rect, pixels, figure.scale, rendering.strokes)
-                rendering.transcript = transcript if transcript.is_whole else None
-                sight.lines += transcript.lines
-                sight.words += transcript.words
-                sight.work += transcript.work
-                sight.illegible += transcript.illegible
-                sight.is_whole &= transcript.is_whole
-                if len(transcript.words) > most:
-                    most, sight.lettering = len(transcript.words), lettering or _lettering(figure, transcript.words)
+        for view in views:
+            self.viewing.budget.check_time()
+            if (self.clickable or sight.codes) and len(view.figure.pictures) and not sight.blurred:
+                sight.blurred = texture.is_blurred(view.pixels, view.figure.scale)
+            if not (bounds := self._worth_reading(view, letters)):
+                continue
+            transcript = view.known.transcripts.get(bounds) or self._transcribe(view, bounds)
+            sight.lines += transcript.lines
+            sight.words += transcript.words
+            sight.work += transcript.work
+            sight.illegible += transcript.illegible
+            sight.is_whole &= transcript.is_whole
+            if len(transcript.words) > most:
+                most, sight.lettering = len(transcript.words), lettering or _lettering(view.figure, transcript.words)
         return sight
 
     def at_characters(self, drawing: Drawing, layer: TextLayer, doubtful: list[tuple[int, int]]) -> None:
         """Read the codes that are made of text: of many characters, of a font for codes, or of one large glyph."""
-        sizes = drawing.sizes
-        is_large = (
-            (drawing.kinds == TEXT) & (np.minimum(*sizes.T) > 25) & (np.maximum(*sizes.T) < 1.2 * np.minimum(*sizes.T))
-        )
-        rects = [tuple(rect) for rect in drawing.rects[is_large].tolist()]
-        if (self.viewing.thorough or len(doubtful) > 3 or may_be_code(layer.raw)) and layer.raw:
-            rects = [(0, 0, self.sheet.width, self.sheet.height)]
+        short, long = np.minimum(*drawing.sizes.T), np.maximum(*drawing.sizes.T)
+        rects = drawing.rects[(drawing.kinds == TEXT) & (short > _LARGE_GLYPH) & (long < 1.1 * short)].tolist()
+        for spans in (rows_of_cells(layer.raw), doubtful if len(doubtful) > 3 else []):
+            if rows := [rect for span in spans if (rect := layer.span(*span))]:
+                rects.append(around(np.array(rows)))
+        if self.viewing.thorough:
+            rects.append((0, 0, self.sheet.width, self.sheet.height))
         for rect in (_grown(rect, self.sheet) for rect in rects):
             self.viewing.budget.check_time()
+            side = math.sqrt(max((rect[2] - rect[0]) * (rect[3] - rect[1]), 1))
+            scale = min(max(FINE, 300 / side), 6)
             with self.sheet.without(drawing.objects(np.flatnonzero(drawing.kinds != TEXT))):
-                pixels = self.sheet.grey(rect, FINE)
-            for code in read_codes(pixels):
-                self._add_code(code, rect, FINE, None)
+                codes = read_codes(self.sheet.grey(rect, scale), insist=rect[3] - rect[1] > 40 and len(layer.raw) > 100)
+            for code in codes or read_codes(self.sheet.grey(rect, scale)):  # light characters need their ground
+                self._add_code(code, rect, scale, None)
 
-    def _examine(self, rect: Rect, pixels: Pixels) -> _Rendering:
+    def _view(self, figure: Figure) -> _View:
+        self.viewing.budget.check_time()
+        rect = _grown(figure.rect, self.sheet)
+        pixels = self.sheet.grey(rect, figure.scale, smooth=figure.smooth)
         key = (rect, hashlib.sha256(pixels.data).digest())
-        if key not in self.viewing.known:
-            strokes, codes = texture.strokes(pixels), []
-            if strokes.letters:
-                left, top, right, bottom = strokes.bounds
-                for code in read_codes(pixels[top:bottom, left:right]):
-                    x0, y0, x1, y1 = (round(at) for at in code.rect)
-                    codes.append(Found(code.format, code.text, (left + x0, top + y0, left + x1, top + y1)))
-            self.viewing.known[key] = _Rendering(strokes, codes)
-            if codes:  # whose modules are no letters
-                pixels = pixels.copy()
-                for x0, y0, x1, y1 in (map(int, code.rect) for code in codes):
-                    pixels[max(y0 - 2, 0) : y1 + 3, max(x0 - 2, 0) : x1 + 3] = 255
-                self.viewing.known[key].strokes = texture.strokes(pixels)
-        return self.viewing.known[key]
+        if not (known := self.viewing.known.get(key)):
+            known = self.viewing.known[key] = _Known(texture.strokes(pixels))
+            left, top, right, bottom = known.strokes.bounds
+            if known.strokes.letters:
+                known.codes = [code.moved(left, top) for code in read_codes(pixels[top:bottom, left:right])]
+        for code in known.codes:
+            self._add_code(code, rect, figure.scale, figure)
+            left, top, right, bottom = (max(round(at), 0) for at in code.rect)
+            pixels[max(top - 2, 0) : bottom + 3, max(left - 2, 0) : right + 3] = pixels[
+                max(top - 3, 0), max(left - 3, 0)
+            ]
+        if known.codes:  # whose modules are no letters
+            known.strokes = texture.strokes(pixels)
+        return _View(figure, rect, pixels, known)
 
     def _add_code(self, code: Found, origin: Rect, scale: float, figure: Figure | None) -> None:
         left, top, right, bottom = (origin[axis % 2] + at / scale for axis, at in enumerate(code.rect))
@@ -150,33 +159,44 @@ class Look:
         if not any(other.text == found.text and other.box.holds(found.box) for other in self.sight.codes):
             self.sight.codes.append(found)
 
-    def _could_matter(self, figure: Figure, strokes: texture.Strokes, letters_on_page: float) -> bool:
-        """Leave out what is too short for a telephone number, and a letterhead, unless it may label a way to act."""
-        if strokes.letters < _SHORT_WORD:
-            return False
+    def _worth_reading(self, view: _View, letters_on_page: float) -> texture.Bounds | None:
+        """Return the part of a figure to read. Beside much text, and with no way to act, it takes clear lines."""
+        figure, strokes = view.figure, view.known.strokes
+        if strokes.longest_line < _SHORT_WORD:
+            return None
         left, top, right, bottom = figure.rect
-        if self.every_word or (self.characters < _LITTLE_TEXT and (self.clickable or self.sight.codes)):
-            return True
+        is_sparse = self.characters < _LITTLE_TEXT
+        if self.every_word or (is_sparse and (self.clickable or self.sight.codes)):
+            return strokes.bounds
         is_at_edge = bottom < self.sheet.height * _LETTERHEAD or top > self.sheet.height * (1 - _LETTERHEAD)
-        if is_at_edge and self.characters >= _NO_TEXT:
-            return strokes.letters >= _MESSAGE
+        if is_at_edge and self.characters >= _NO_TEXT and strokes.letters < _MESSAGE:
+            return None
         is_linked = any(x0 < right and left < x1 and y0 < bottom and top < y1 for x0, y0, x1, y1 in self.clickable)
-        return is_linked or strokes.longest_line >= _PHONE_NUMBER or letters_on_page >= _MESSAGE
+        is_wordy = strokes.longest_line >= _PHONE_NUMBER
+        if is_linked or view.known.codes or (is_sparse and (is_wordy or letters_on_page >= _MESSAGE)):
+            return strokes.bounds
+        if not is_wordy or not (lines := texture.clean_lines(view.pixels, figure.scale)):
+            return None
+        # Short lines, such as a button's, stand near the long ones.
+        reach, (x0, y0, x1, y1) = round(_NEARBY * figure.scale), strokes.bounds
+        return x0, max(y0, lines[1] - reach), x1, min(y1, lines[3] + reach)
 
-    def _transcribe(self, rect: Rect, pixels: Pixels, scale: float, strokes: texture.Strokes) -> "Transcript":
+    def _transcribe(self, view: _View, bounds: texture.Bounds) -> "Transcript":
         from pdfvet.pages.ocr.transcript import transcribe
 
-        viewing, margin = self.viewing, round(2 * _MARGIN * scale)
-        left, top, right, bottom = strokes.bounds
+        viewing, scale = self.viewing, view.figure.scale
+        left, top, right, bottom = bounds
+        margin = round(2 * _MARGIN * scale)
         left, top = max(left - margin, 0), max(top - margin, 0)
+        pixels = view.pixels[top : bottom + margin, left : right + margin]
         is_first = viewing.allowance == _ALLOWANCE
-        share = 1 if self.pages_left == 1 else 2 if is_first or self.clickable or self.sight.codes else self.pages_left
-        allowance = max(viewing.allowance / share, _LEAST_ALLOWANCE)
-        origin = (rect[0] + left / scale, rect[1] + top / scale)
-        transcript = transcribe(
-            pixels[top : bottom + margin, left : right + margin], origin, scale, allowance, viewing.budget
-        )
+        share = 2 if is_first or self.clickable or self.sight.codes else self.pages_left
+        allowance = max(viewing.allowance / min(share, self.pages_left), _LEAST_ALLOWANCE)
+        origin = (view.rect[0] + left / scale, view.rect[1] + top / scale)
+        transcript = transcribe(pixels, origin, scale, allowance, viewing.budget)
         viewing.allowance -= transcript.work
+        if transcript.is_whole:
+            view.known.transcripts[bounds] = transcript
         return transcript
 
 

@@ -27,6 +27,7 @@ _FILE_ENDINGS = {"py", "sh", "md", "ps", "rs", "so", "pm", "zip", "mov", "java",
 _LONGEST_ADDRESS = 2000
 
 _DIGITS = re.compile(r"\d(?:[ .()/-]{0,3}\n?[\dOoIl]){2,40}+(?:[ .-]?[A-Z][A-Z\d]*+){0,3}")
+_MIXED_GROUP = re.compile(r"\b(?=[OoIl]*+\d)(?=\d*+[OoIl])[\dOoIl]++\b")
 _LOOKS_LIKE_DIGIT = str.maketrans("OoIl", "0011")
 _GAP = r"(?: ?[.-] ?\n?|[ \n])"
 _SHAPES = re.compile(
@@ -41,6 +42,7 @@ _SHAPES = re.compile(
     r"|(?P<any>\(?\d(?:(?:[ .-]|\) ?| ?\()?\d){6,14})"
     r")(?![^\W" + _WIDE + r"]|[.,/-]\d)"
 )
+_NO_DIGITS = re.compile(r"\D+")
 _DATE = re.compile(r"\b(?:\d\d?[./ -]\d\d?[./ -](?:19|20)\d\d|(?:19|20)\d\d[./-]\d\d?[./-]\d\d?)\b|^\d+\.\d+$")
 _GROUPS_OF_NINE = re.compile(r"[3-9]\d\d(?: \d{3} \d{3}| \d\d \d\d \d\d)")
 _WITHOUT_PREFIX = ("ES", "PT", "PL", "IT")  # countries whose numbers are dialled with no leading 0
@@ -115,9 +117,7 @@ def _phones(text: str) -> Iterator[Phone]:
             continue
         start = max(run.start() - 3, 0)
         written = text[start : run.end() + 2]
-        plain = (
-            re.sub(r"\b(?=[OoIl]*\d)[\dOoIl]{2,}\b", _as_digits, written) if re.search("[OoIl]", run[0]) else written
-        )
+        plain = _MIXED_GROUP.sub(_as_digits, written)
         # The scripts without spaces would count as part of the number's word.
         for match in _SHAPES.finditer(plain if plain.isascii() else re.sub(f"[{_WIDE}]", " ", plain)):
             before = text[max(start + match.start() - _REACH, 0) : start + match.start()]
@@ -132,7 +132,9 @@ def _as_digits(group: re.Match[str]) -> str:
 def _dialled(match: re.Match[str], before: str) -> tuple[str, int] | None:
     """Return the number, and how many characters of the match it takes."""
     written, kind = match[0], match.lastgroup
-    digits = "".join(str(int(character)) for character in written if character.isdecimal())
+    if kind == "any" and not (_GROUPS_OF_NINE.fullmatch(written) or _is_announced(before)):
+        return None
+    digits = _NO_DIGITS.sub("", written)
     if kind == "abroad":
         return _from_abroad(written, is_sure="+" in written or _is_announced(before))
     if kind == "lettered":
@@ -175,12 +177,15 @@ def _is_in_use(digits: str) -> bool:
 
 
 def _is_announced(before: str) -> bool:
-    plain = before if before.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", before))
-    return bool(_phone_words().search(unicodedata.normalize("NFC", plain).lower()))
+    """Tell whether a word such as "call" stands between a number and the figure before it."""
+    words = backwards[0][::-1] if (backwards := _NO_DIGITS.match(before[::-1])) else ""
+    if not words.isascii():
+        words = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words)))
+    return bool(_phone_words().search(words.lower()))
 
 
 @cache
 def _phone_words() -> re.Pattern[str]:
     lines = files(__package__).joinpath("phone_words.txt").read_text("utf-8").splitlines()
     words = "|".join(re.escape(line) for line in lines if not line.startswith("#"))
-    return re.compile(f"(?<![a-z])(?:{words})\\D*$")
+    return re.compile(f"(?<![a-z])(?:{words})")
