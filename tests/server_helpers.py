@@ -54,6 +54,12 @@ def malicious_pdf(arguments="/c echo inert", **options):
     return saved(pdf, **options)
 
 
+def scripted_pdf():
+    pdf = document()
+    pdf.Root.OpenAction = Dictionary(S=Name.JavaScript, JS="this.zoom = 100")
+    return saved(pdf)
+
+
 def lure(target="http://192.0.2.7/invoice.exe"):
     pdf = document("Your document is protected. Click here to view the secure document")
     link(pdf, Dictionary(S=Name.URI, URI=target), (0, 0, 612, 792))

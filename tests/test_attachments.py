@@ -110,7 +110,7 @@ def test_pdfs_are_examined_in_turn():
 def test_nesting_limit():
     data = wrap(on_open(LAUNCH), *["nesting"] * 3)
     assert scan(data, limits=Limits(nesting=3)).verdict == "malicious"
-    assert ids(scan(data, limits=Limits(nesting=2))) == {"unread.limit"}
+    assert ids(scan(data, limits=Limits(nesting=2))) == {"unread.limit", "attachment.present"}
 
 
 def test_a_damaged_archive_is_not_clean():

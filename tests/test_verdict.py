@@ -83,7 +83,7 @@ def test_the_oracle_of_the_genetic_search_sees_a_lost_payload():
 def test_evasive_names_its_technique(wrapping, technique):
     report = scan(wrap(on_open(LAUNCH), wrapping))
     assert report.evasive == bool(technique)
-    assert ids(report) - {"launch.program"} == ({technique} if technique else set())
+    assert ids(report) - {"launch.program", "attachment.present"} == ({technique} if technique else set())
 
 
 def test_the_model_decides_only_about_odd_content():

@@ -10,17 +10,18 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from pdfvet.errors import PdfvetError, SettingsError
 from pdfvet.explanation import Explanation
 from pdfvet.facts import Facts
 from pdfvet.jobs import ScanJob
+from pdfvet.judge.policy import Policy
 from pdfvet.outcome import Outcome
-from pdfvet.report import ModelInfo, Report, Thresholds
+from pdfvet.report import ModelInfo, Report, Thresholds, Verdict
 from pdfvet.settings import Settings
 from pdfvet.workers.confinement import Confinement
 from pdfvet.workers.messages import CallJob
@@ -125,10 +126,8 @@ class Scanner:
             future = _new_future()
             future.set_result(Outcome(report, (report,), explanations=(Explanation(report),) if explain else ()))
             return future
-        return self._queue(
-            job._replace(explain=explain, passwords=_passwords(password)),
-            lambda task: Outcome.of(job, task.results, task.unjudged, task.kind, task.container, self.model_info),
-        )
+        job = job._replace(explain=explain, passwords=_passwords(password))
+        return self._queue(job, partial(self._outcome, job))
 
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:
         """Run an importable function in a worker, under a scan's limits. Any failure raises `PdfvetError`.
@@ -182,7 +181,7 @@ class Scanner:
                     return
                 entry = window.popleft()
                 if isinstance(entry, Task):
-                    yield from _events(entry, news)
+                    yield from map(self._under_policy, _events(entry, news))
                 elif isinstance(entry, Unreadable):
                     yield from (self._report(entry), Finished(entry.name, 1))
                 else:
@@ -215,7 +214,22 @@ class Scanner:
         self.close(wait=error is None)
 
     def _report(self, part: Unreadable) -> Report:
-        return Report.unscannable(part.name, part.cause, part.reason, self.model_info, size=part.size)
+        return self._under_policy(
+            Report.unscannable(part.name, part.cause, part.reason, self.model_info, size=part.size)
+        )
+
+    def _outcome(self, job: ScanJob, task: Task) -> Outcome:
+        results = [self._under_policy(result) for result in task.results]
+        outcome = Outcome.of(job, results, task.unjudged, task.kind, task.container, self.model_info)
+        return replace(outcome, report=self._under_policy(outcome.report)) if self.settings.reject else outcome
+
+    def _under_policy(self, result: T) -> T:
+        """Workers apply `reject`, but not to the report of a file that none could open or finish."""
+        if self.settings.reject and isinstance(result, Explanation):
+            return replace(result, report=self._under_policy(result.report))
+        if self.settings.reject and isinstance(result, Report) and result.verdict is Verdict.UNSCANNABLE:
+            return cast(T, Policy(self.settings).apply(result))
+        return result
 
     def _queue(self, job: ScanJob | CallJob, conclude: Callable[[Task], Any]) -> Future[Any]:
         pool, future = self._pool, _new_future()

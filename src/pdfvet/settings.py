@@ -52,6 +52,7 @@ class Settings:
     allow_domains: tuple[str, ...] = ()
     block_domains: tuple[str, ...] = ()
     limits: Limits = Limits()
+    reject: tuple[str, ...] = ()  # findings, or groups of them, that flag a file
     confine: bool = True  # False leaves workers with the user's rights
 
     def __post_init__(self) -> None:
@@ -82,7 +83,7 @@ class Settings:
             return cls(**values)
 
 
-_LISTS = ("passwords", "ignore", "rules", "allow_hashes", "block_hashes", "allow_domains", "block_domains")
+_LISTS = ("passwords", "ignore", "reject", "rules", "allow_hashes", "block_hashes", "allow_domains", "block_domains")
 _SCALARS: dict[str, tuple[Any, str]] = {
     "system": (str, "a string"),
     "model": (str, "a string"),

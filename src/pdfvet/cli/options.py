@@ -30,6 +30,10 @@ Model = Annotated[Path | None, _option("--model", "DIR", "Use this model folder 
 ModelOnly = Annotated[bool, _option("--model-only", None, "Give the model's own answer, without the checks.")]
 Password = Annotated[list[str] | None, _option("--password", "TEXT", "Try this on locked files. May be repeated.")]
 Ignore = Annotated[list[str] | None, _option("--ignore", "ID", "Switch this finding off. May be repeated.")]
+Reject = Annotated[
+    list[str] | None,
+    _option("--reject", "ID", "Flag a file with this finding or group, such as `script`. May be repeated."),
+]
 Rules = Annotated[list[Path] | None, _option("--rules", "PATH", "Run these YARA rules too. May be repeated.")]
 Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from a TOML file.", envvar="PDFVET_CONFIG")]
 Timeout = Annotated[float | None, _option("--timeout", "SECONDS", "The CPU time for one PDF.", _LIMITS)]
@@ -51,6 +55,7 @@ def build_settings(
     model_only: ModelOnly = False,
     password: Password = None,
     ignore: Ignore = None,
+    reject: Reject = None,
     rules: Rules = None,
     config: Config = None,
     timeout: Timeout = None,
@@ -68,6 +73,7 @@ def build_settings(
         model_only=settings.model_only or model_only,
         passwords=(*settings.passwords, *(password or ())),
         ignore=(*settings.ignore, *(ignore or ())),
+        reject=(*settings.reject, *(reject or ())),
         rules=(*settings.rules, *(rules or ())),
         limits=replace(settings.limits, **limits),
     )

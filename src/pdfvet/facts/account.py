@@ -70,6 +70,7 @@ class Facts:
     contents: tuple[Content, ...] = ()
     foreign: tuple[Foreign, ...] = ()
     oddities: tuple[Oddity, ...] = ()
+    has_form_fields: bool | None = None  # other than signatures; None unless a policy or an explanation asked
     script_count: int = 0
     scripts: tuple[Script, ...] = ()  # each distinct one, those that need no click first
     pages: Pages | None = None

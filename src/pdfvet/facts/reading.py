@@ -6,6 +6,7 @@ from dataclasses import replace
 from pdfvet.facts.account import Facts
 from pdfvet.facts.contents import describe
 from pdfvet.facts.foreign import find_foreign, shared_zip
+from pdfvet.facts.forms import has_form_fields
 from pdfvet.facts.scripts import trace_scripts
 from pdfvet.features import extract
 from pdfvet.limits import Budget
@@ -44,6 +45,10 @@ class Reading:
         # Of several readings under different keys, only one shows anything.
         seen = (look(document, is_odd) for document in self.documents)
         self.facts = replace(self.facts, pages=max(seen, key=lambda pages: len(pages.seen), default=None))
+        return self.facts
+
+    def add_form_fields(self) -> Facts:
+        self.facts = replace(self.facts, has_form_fields=any(map(has_form_fields, self.documents)))
         return self.facts
 
     def add_metadata(self) -> Facts:

@@ -8,6 +8,7 @@ from pdfvet.judge.attachments import check_file
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.exploits import check_exploits
 from pdfvet.judge.links import Link, check_link
+from pdfvet.judge.ordinary import check_ordinary
 from pdfvet.judge.polyglots import check_polyglots
 from pdfvet.judge.scripts import check_scripts, mentioned_urls, script_actions
 from pdfvet.judge.user_rules import UserRules
@@ -53,6 +54,7 @@ class Case:
         for check in CHECKS:
             self.add(check(facts))
         self._judge_actions(facts.actions)
+        self.add(check_ordinary(facts, self._rules.policy.rejected))
 
     def list_file(self, file: AttachedFile, data: bytes) -> None:
         """Take note of an attached file, at any depth, and apply the user's rules to it."""
@@ -91,6 +93,14 @@ class Case:
         for oddity in (*self._oddities, *nested):
             rule, number = f"evasion.{oddity.kind}", oddity.where.object
             if (number is None or number in places) and rule not in self._rules.ignored:
+                yield finding(rule, oddity.detail, oddity.where.within(self.name))
+
+    def rejected_concealments(self) -> Iterator[Finding]:
+        """Yield the ways of hiding that the policy rejects, which count wherever they are."""
+        rejected = self._rules.policy.rejected
+        nested = [Oddity("nested", "The PDF is attached to another.")] if self.name else []
+        for oddity in (*self._oddities, *nested) if rejected else ():
+            if (rule := f"evasion.{oddity.kind}") in rejected:
                 yield finding(rule, oddity.detail, oddity.where.within(self.name))
 
     def _judge_actions(self, actions: Sequence[Action]) -> None:

@@ -19,6 +19,9 @@ def sum_up(base: Report, cases: Sequence[Case], gaps: Iterable[Gap], more: Itera
     unread = [finding(gap.cause, gap.message, gap.where) for gap in gaps]
     findings = verdict.worst_first(list(_bounded([*more, *_findings(cases), *unread])))
     decided, reason, evasive = verdict.decide(findings)
+    # These come after the verdict, since they hide nothing harmful and so make no file evasive.
+    shown = {found.id for found in findings}
+    findings += tuple(_bounded(each for case in cases for each in case.rejected_concealments() if each.id not in shown))
     indicators = Indicators.union(case.indicators for case in cases)
     return replace(base, verdict=decided, reason=reason, evasive=evasive, findings=findings, indicators=indicators)
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from pdfvet import urls
 from pdfvet.errors import SettingsError
-from pdfvet.judge.catalog import RULES, finding
+from pdfvet.judge.catalog import finding
 from pdfvet.judge.links import Link, share_host
-from pdfvet.report import Finding, Location, Severity, Unread
+from pdfvet.judge.policy import Policy
+from pdfvet.report import Finding, Location, Severity
 from pdfvet.settings import Settings
 
 _RULE_SEVERITIES = {severity.value: severity for severity in (Severity.NOTE, Severity.SUSPICIOUS, Severity.MALICIOUS)}
-_UNIGNORABLE = frozenset(cause.value for cause in Unread)
 
 
 class UserRules:
@@ -21,7 +21,8 @@ class UserRules:
         self.blocked_hashes = frozenset(map(str.lower, settings.block_hashes))
         self.allowed_domains = tuple(map(_domain, settings.allow_domains))
         self._blocked_domains = frozenset(map(_domain, settings.block_domains))
-        self.ignored = frozenset(rule for name in settings.ignore for rule in _rules_named(name))
+        self.policy = Policy(settings)
+        self.ignored = self.policy.ignored
         self._yara = _compile(settings.rules) if settings.rules else None
 
     @property
@@ -49,16 +50,6 @@ class UserRules:
 
 def _domain(name: str) -> str:
     return urls.normal_host(name.lstrip("*."))
-
-
-def _rules_named(name: str) -> list[str]:
-    """An id, or a whole group such as `lure`."""
-    found = [rule for rule in RULES if name.removesuffix(".*") in (rule, rule.partition(".")[0])]
-    if not found:
-        raise SettingsError(f"there is no finding {name!r} to ignore; docs/findings.md lists them")
-    if not _UNIGNORABLE.isdisjoint(found):
-        raise SettingsError(f"{name} cannot be ignored: what was not read is never clean")
-    return found
 
 
 def _compile(paths: tuple[Path, ...]) -> Any:

@@ -77,6 +77,8 @@ class Dossier:
             with self._budget.part():
                 subject.case.add(rules.check_content(data, Location()))
                 subject.reading = Reading(data, passwords, self._budget, marks.Marks.of(data, ends))
+                if "form.present" in rules.policy.rejected:
+                    subject.reading.add_form_fields()
                 facts = subject.reading.facts
                 counts = len(facts.actions), facts.script_count, len(facts.attachments)
                 _log.debug("%s: %d actions, %d scripts, %d attachments", name or self._base.path, *counts)
@@ -122,7 +124,8 @@ class Dossier:
                 return replace(base, verdict=decided, reason=reason, evasive=evasive)
         if (highest := self._highest()) and highest.scores is not base.scores:
             base = replace(base, scores=highest.scores)
-        return sum_up(base, [subject.case for subject in self.subjects], gaps, self._listed)
+        report = sum_up(base, [subject.case for subject in self.subjects], gaps, self._listed)
+        return self._bench.rules.policy.apply(report)
 
     def explanation(self) -> Explanation:
         """Return the report with its material."""
@@ -130,6 +133,7 @@ class Dossier:
         if subjects and (reading := subjects[0].reading):
             with self._budget.part():
                 reading.add_metadata()
+                reading.add_form_fields()
             facts = replace(reading.facts, unread=tuple(self._budget.gaps))
         highest = self._highest()
         findings = (found for subject in subjects for found in subject.case.findings)

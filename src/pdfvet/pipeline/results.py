@@ -78,7 +78,7 @@ class Results:
         path = f"{place.path}!({kind})" if self.was_pdf(place) else place.path
         size = len(data or b"") if digest else None
         base = Report(path, digest, size, Verdict.CLEAN, "", False, self._bench.model.info, kind=kind, mail=place.mail)
-        report = sum_up(base, [case], gaps)
+        report = self._bench.rules.policy.apply(sum_up(base, [case], gaps))
         if gaps or self.count or self._job.named or self._job.resume:
             self.count += bool(gaps)
             self._give(Explanation(report) if self._job.explain else report, place)

@@ -54,7 +54,7 @@ def job_for(source: Source, name: str | None, limits: Limits) -> ScanJob | Unrea
     own_name = getattr(source, "name", None)
     name = name or (own_name if isinstance(own_name, str) and own_name != "<stdin>" else "-")
     try:
-        return _data_job(_read(source, limits), name, limits)
+        return _data_job(_read_and_rewind(source, limits), name, limits)
     except OSError as error:
         return Unreadable.of(name, error)
 
@@ -135,6 +135,15 @@ def open_input(job: ScanJob) -> BinaryIO:
 def open_without_waiting(path: str, flags: int) -> int:
     """Opening a named pipe would otherwise block until someone writes to it."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def _read_and_rewind(stream: BinaryIO, limits: Limits) -> bytes:
+    """Leave a stream where it stood, if it can seek, so that the caller can still store the upload."""
+    start = stream.tell() if getattr(stream, "seekable", bool)() else None
+    data = _read(stream, limits)
+    if start is not None:
+        stream.seek(start)
+    return data
 
 
 def _read(stream: BinaryIO, limits: Limits, *, wait: bool = False) -> bytes:
