@@ -1,11 +1,6 @@
-import base64
-from urllib.parse import quote
-
 import pytest
 from pdf_helpers import ids, scan
 
-from pdfvet import urls
-from pdfvet.judge import targets
 from pdfvet.lab.inert.raw import on_open, raw_pdf, stream
 from pdfvet.pdf.syntax import serialize
 
@@ -110,53 +105,3 @@ def test_ordinary_links_stay_clean(action):
 
 def test_an_unknown_handler_may_not_start_by_itself():
     assert ids(scan(on_open(uri(b"someapp:run")))) == {"link.automatic-handler"}
-
-
-TARGET = "https://login.example.net/a?b=1&c=2"
-
-
-@pytest.mark.parametrize(
-    "wrapped",
-    [
-        f"https://eur01.safelinks.protection.outlook.com/?url={quote(TARGET, safe='')}&data=05%7Cme%40example.com",
-        f"https://www.google.com/url?sa=t&q={quote(TARGET, safe='')}&usg=x",
-        "https://www.google.com/amp/s/" + TARGET.removeprefix("https://"),
-        "https://urldefense.proofpoint.com/v2/url?u=https-3A__login.example.net_a-3Fb-3D1-26c-3D2&d=x",
-        "https://urldefense.com/v3/__https://login.example.net/a?b=1*c=2__;Jg!!x$",
-        f"https://linkprotect.cudasvc.com/url?a={quote(TARGET, safe='')}&c=x",
-        f"https://secure-web.cisco.com/1abc/{quote(TARGET, safe='')}",
-        f"https://www.bing.com/ck/a?p=1&u=a1{base64.urlsafe_b64encode(TARGET.encode()).decode().rstrip('=')}&ntb=1",
-        "https://a.example.com/?to=" + quote(f"https://b.example.com/?u={quote(TARGET, safe='')}", safe=""),
-    ],
-)
-def test_wrappers_are_undone(wrapped):
-    found = scan(clicked(uri(wrapped.encode()))).indicators.urls
-    assert (found[0], found[-1]) == (wrapped, TARGET)
-    assert targets.assess(urls.hops(wrapped)).points == targets.WEAK
-
-
-@pytest.mark.parametrize(
-    ("target", "reason"),
-    [
-        ("http://203.0.113.9:8080/", "a bare IP address"),
-        ("http://3405803785/", "a bare IP address"),
-        ("http://0xcb.0.0x71.9/", "a bare IP address"),
-        ("http://[2001:db8::1]/", "a bare IP address"),
-        ("https://bank.example.com@other.example.net/", "a disguised host"),
-        ("https://www.paypal.com.example.net/", "a disguised host"),
-        ("https://micr0soft.example/", "a host that imitates another"),
-        ("https://xn--exmple-4nf.test/", "a host that imitates another"),
-        ("https://example.com/a%2EEXE?x=1", "a program"),
-        ("https://example.com/get?name=a.iso", "a program"),
-        ("https://example.com/a.zip", "an archive or a script"),
-        ("https://example.com/#me%40example.org", "a page made out to the recipient's address"),
-        ("https://example.com/?e=bWVAZXhhbXBsZS5vcmc=", "a page made out to the recipient's address"),
-        ("https://example.com/@someone/post", ""),
-        ("https://example.com/?site=example.com", ""),
-        ("https://bücher.example/", ""),
-        ("https://www.example.com.au/", ""),
-        ("https://support.microsoft.com/", ""),
-    ],
-)
-def test_targets(target, reason):
-    assert targets.assess(urls.hops(target)).reason == reason

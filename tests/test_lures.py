@@ -41,7 +41,6 @@ LURES = [
     linked(["Scan 0031"], "https://example.net/scan.exe", SMALL),
     linked([], "http://203.0.113.5/", pages.WHOLE_PAGE),
     linked([], PLAIN, pages.WHOLE_PAGE, letter(blur=5)),
-    linked([], "https://bit.ly/x", pages.WHOLE_PAGE, letter()),
     linked(["Please verify your account.", *PROSE], "http://203.0.113.5/", SMALL),
     linked(["Continue"], "https://www.example.com@example.net/", BUTTON),
     document(lambda pdf, _: setattr(pdf.Root, "OpenAction", pages.uri("http://203.0.113.5/")), PROSE),

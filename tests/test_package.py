@@ -13,7 +13,20 @@ from conftest import ROOT
 SOURCE = ROOT / "src" / "pdfvet"
 # A package or module may import only from those before it.
 LAYERS = [
-    *("version", "errors", "schema", "report", "settings", "limits", "atomic", "matching", "memory", "urls"),
+    *(
+        "version",
+        "errors",
+        "schema",
+        "report",
+        "settings",
+        "limits",
+        "atomic",
+        "matching",
+        "memory",
+        "letters",
+        "hosts",
+        "urls",
+    ),
     *("pdf", "features", "javascript", "pages", "unpack", "facts", "models", "judge"),
     *("explanation", "jobs", "outcome", "pipeline", "workers", "scanner", "cluster"),
     *("disarm", "render", "results", "tables", "review", "lab", "serve", "cli"),

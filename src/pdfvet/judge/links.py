@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
-from pdfvet import urls
+from pdfvet import hosts, urls
 from pdfvet.judge import targets
 from pdfvet.judge.catalog import finding
 from pdfvet.pdf.parts import Action
@@ -38,12 +38,12 @@ _READER_VENDOR = ("www.adobe.com", "get.adobe.com", "cgi.adobe.com", "go.microso
 class Link:
     action: Action
     hops: list[urls.Url]
-    risk: targets.Risk
+    risk: str  # completes "It leads to ..."; empty for an ordinary target
 
     @classmethod
     def of(cls, action: Action) -> "Link":
         hops = urls.hops(action.target)
-        return cls(action, hops, targets.assess(hops))
+        return cls(action, hops, targets.risk(hops))
 
     @property
     def is_web(self) -> bool:
@@ -51,12 +51,12 @@ class Link:
 
     @property
     def is_reader_update(self) -> bool:
-        return not self.risk.points and self.hops[-1].host in _READER_VENDOR and len(self.hops) == 1
+        return not self.risk and self.hops[-1].host in _READER_VENDOR and len(self.hops) == 1
 
     @property
     def opens_unasked(self) -> bool:
         """A condition excuses only an ordinary target, as in a form's check for a newer reader."""
-        return self.action.trigger.automatic and not (self.action.trigger.conditional and not self.risk.points)
+        return self.action.trigger.automatic and not (self.action.trigger.conditional and not self.risk)
 
     def is_under(self, domains: tuple[str, ...]) -> bool:
         """Tell whether it passes only through these domains, and mail filters."""
@@ -84,10 +84,10 @@ def check_link(link: Link) -> Iterator[Finding]:
     elif link.is_web:
         if link.opens_unasked and action.kind != "File" and not link.is_reader_update:
             yield link.finding("link.automatic", f"The document contacts a web address {when}.")
-        if link.risk.points >= targets.TELLING:
-            yield link.finding("link.risky-target", f"A link leads to {link.risk.reason}.")
+        if link.risk:
+            yield link.finding("link.risky-target", f"A link leads to {link.risk}.")
     elif (host := share_host(url.text)) and not (action.kind == "URI" and url.text.startswith("//") and not automatic):
-        if automatic or not targets.is_local(host):
+        if automatic or not hosts.is_local(host):
             yield link.finding("link.unc", f"A network path opens {when}, which gives away Windows credentials.")
         else:
             yield link.finding("link.local-share", "A link leads to a share on the local network.")

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from pdfvet.judge import bait
 from pdfvet.judge.links import Link
-from pdfvet.judge.targets import TELLING
 from pdfvet.limits import LimitError
 from pdfvet.pages import pictures
 from pdfvet.pages.pagetree import find_pages
@@ -77,7 +76,7 @@ def _is_candidate(link: Link, allowed: tuple[str, ...]) -> bool:
 
 def _could_be_lure(page: Page, offers: list[_Offer], is_short: bool) -> bool:
     """Tell whether the page's text could bring it to the threshold. Reading it costs more than all other checks."""
-    signs = (offer.points + offer.link.risk.points + (offer.link.action.kind == "QR") for offer in offers)
+    signs = (offer.points + 3 * bool(offer.link.risk) + (offer.link.action.kind == "QR") for offer in offers)
     strongest = max(signs, default=0)
     if not page.may_be_sparse:
         return strongest >= _THRESHOLD - 2 or any(offer.link.action.kind == "QR" for offer in offers)
@@ -88,7 +87,7 @@ def _could_be_lure(page: Page, offers: list[_Offer], is_short: bool) -> bool:
 def _pages(document: Document, web: dict[str, Link]) -> tuple[list[tuple[Page, list[Hotspot]]], bool]:
     """Return the pages worth a look, and whether the document is short."""
     store = document.store
-    risky = {target for target, link in web.items() if link.risk.points >= TELLING}
+    risky = {target for target, link in web.items() if link.risk}
     pages, later, is_short, holders = [], 0, True, document.link_holders() if web else None
     for entry in find_pages(store, document.catalogs, _PAGES_SEARCHED if risky else FIRST_PAGES):
         store.budget.check_time()
@@ -133,12 +132,12 @@ def _weigh(document: Document, page: Page, offers: list[_Offer], text: str, is_s
     for offer in offers:
         risk, is_code = offer.link.risk, offer.link.action.kind == "QR"
         nudge = bool(themes) if is_code else not themes and offer.points > 0 and is_sparse and bait.nudges(text)
-        points = emptiness + wording + nudge + offer.points + risk.points
-        if points >= _THRESHOLD and (themes or risk.points or blurred):
+        points = emptiness + wording + nudge + offer.points + (3 - ("recipient" in risk)) * bool(risk)
+        if points >= _THRESHOLD and (themes or risk or blurred):
             signs = [
                 "a blurred picture" if blurred else "almost no text" if emptiness else "",
                 f"bait wording ({', '.join(themes[:2])})" if themes else "",
-                offer.manner + (f" to {risk.reason}" if risk.points else ""),
+                offer.manner + (f" to {risk}" if risk else ""),
             ]
             message = f"Page {page.index + 1} looks like a lure: {', '.join(filter(None, signs))}."
             yield offer.link.finding("lure.qr" if is_code else "lure.link", message)

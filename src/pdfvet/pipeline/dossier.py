@@ -99,7 +99,7 @@ class Dossier:
             if (reading := subject.reading) and not subject.is_finished:
                 subject.is_finished = True
                 with self._budget.part(subject.case.name):
-                    odd = {link.action.target for link in subject.case.links if link.risk.points}
+                    odd = {link.action.target for link in subject.case.links if link.risk}
                     reading.add_pages(odd.__contains__)
                     for document in reading.documents:
                         seen = check_pages(document, subject.case.links, self._bench.rules.allowed_domains)
