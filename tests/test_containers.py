@@ -35,6 +35,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from pdfvet import Limits, Scanner, Settings
+from pdfvet.lab.inert.raw import raw_pdf
 from pdfvet.unpack.passwords import guess_passwords
 
 stored = partial(zipped, method=zipfile.ZIP_STORED)
@@ -375,7 +376,7 @@ def test_a_bomb_costs_only_itself(strict, wrap):
         pytest.param(zipped({f"{number}": bytes(190_000) for number in range(5)}), id="sum of sizes"),
         pytest.param(zipped({f"{number}": GOOD for number in range(6)}), id="members"),
         pytest.param(mailed({f"{number}": GOOD for number in range(6)}), id="parts"),
-        pytest.param(multipart(b"Subject: x\n" * 40 + PART), id="header fields"),
+        pytest.param(multipart(b"Content-Disposition: inline\n" * 40 + PART), id="header fields"),
         pytest.param(zipped({"1": zipped({"2": zipped({"3": zipped({"4": GOOD})})})}), id="nesting"),
     ],
 )
@@ -393,10 +394,10 @@ def test_a_mailbox_streams_past_the_limits_on_one_input(strict, tmp_path):
     assert reports[-1].path.endswith("box!22.eml!a.pdf")
 
 
-def test_a_message_that_hangs_a_library_costs_only_itself(tmp_path):
-    endless = winmail({}) + b"\2\5\x90\6\0\4\0\0\0\xff\xff\xff\xff\0\0"  # four billion properties
+def test_a_message_that_takes_too_long_costs_only_itself(tmp_path):
+    endless = raw_pdf(b"[" + b"()" * 2_000_000 + b"/JS]")
     (tmp_path / "box").write_bytes(mailbox(mailed({"x": data}) for data in (GOOD, endless, BAD)))
-    with Scanner(Settings(limits=Limits(seconds=1.5))) as scanner:
+    with Scanner(Settings(limits=Limits(seconds=0.2))) as scanner:
         reports = list(scanner.scan_all(tmp_path / "box"))
     assert [report.verdict for report in reports if "2.eml" not in report.path] == ["clean", "malicious"]
     assert (reports[1].path[-7:], reports[1].findings[0].id) == ("2.eml!x", "unread.limit")

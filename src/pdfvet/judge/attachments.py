@@ -18,6 +18,7 @@ _NOUNS = {
 }
 _RUNNABLE = ("program", "script", "shortcut", "disk-image")
 _SHOWN_NAME = 80
+_DOT_COM = ("mail", "com")
 
 
 def check_file(names: Sequence[str], kind: str, where: Location) -> Iterator[Finding]:
@@ -25,7 +26,8 @@ def check_file(names: Sequence[str], kind: str, where: Location) -> Iterator[Fin
     path = where.attachment or ""
     if kind == "flash":
         yield finding("exploit.flash", "The file carries a Flash program.", where, path)
-    named = next(filter(None, map(kind_by_name, names)), None)
+    # A forwarded mail is named after its subject, which may end in a domain.
+    named = next((each for name in names if (each := kind_by_name(name)) and (kind, extension(name)) != _DOT_COM), None)
     if (harmful := kind if kind in HARMFUL_KINDS else named or kind) not in _NOUNS:
         return
     shown = (path or "".join(names[:1])).rpartition("!")[2][:_SHOWN_NAME]

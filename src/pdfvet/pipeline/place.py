@@ -20,6 +20,7 @@ class Place(NamedTuple):
     position: Position = ()
     nesting: int = 0
     role: Role = "file"
+    is_rereading: bool = False
     mail: Mail | None = None
     mail_text: tuple[str, ...] = ()
     # These three are set inside a PDF: the report to come, the nearest PDF, and the way from that one to here.
@@ -47,6 +48,7 @@ class Place(NamedTuple):
             position=(*self.position, index),
             nesting=self.nesting + 1,
             role=member.role,
+            is_rereading=member.is_rereading,
             mail=member.mail or self.mail,
             mail_text=member.mail_text + self.mail_text,
             where=replace(self.where, attachment=inner) if self.holder else self.where,
@@ -59,6 +61,7 @@ class Place(NamedTuple):
             names=attachment.names,
             nesting=self.nesting + 1,
             role="file",
+            is_rereading=False,
             dossier=dossier,
             holder=holder,
             where=replace(attachment.where, attachment=name),

@@ -19,6 +19,7 @@ from pdfvet.pipeline.results import Results
 from pdfvet.report import AttachedFile, Unread
 from pdfvet.unpack import FileType, Member, kinds, mailbox, office
 from pdfvet.unpack.extensions import called_pdf
+from pdfvet.unpack.filetypes import is_page
 from pdfvet.unpack.passwords import guess_passwords
 
 DEFAULT_PASSWORD = "infected"
@@ -33,6 +34,7 @@ class Walk:
         self._job, self._bench, self._limits = job, bench, bench.settings.limits
         self._budget = Budget(self._limits, size, job.spent)
         self._passwords = (*job.passwords, *bench.settings.passwords)
+        self._mail_parts: set[bytes] = set()
         self._results = Results(job, bench, emit)
 
     def input(self, data: bytes) -> Walked:
@@ -66,14 +68,15 @@ class Walk:
         if digest in self._bench.rules.allowed_hashes:
             return
         seen = place.dossier.seen if place.dossier else {}
-        if (shown := seen.get((digest, kind))) is None:
-            seen[digest, kind] = kind  # a file can hold itself
-            shown = seen[digest, kind] = self._look_inside(data, found, place)
+        key = digest, "html" if is_page(place.names) else kind
+        if (shown := seen.get(key)) is None:
+            seen[key] = kind  # a file can hold itself
+            shown = seen[key] = self._look_inside(data, found, place)
         if holder:
             holder.case.judge_file(place.names, shown, place.where)
             return
         is_opened = found.is_pdf or (found.container and not kinds.is_document(data, found.container))
-        if place.role == "file" and not is_opened:
+        if place.role == "file" and not is_opened and not place.is_rereading:
             self._results.unjudged(place, file, shown)
         self._conclude(data, shown, place, must_be_pdf=False)
 
@@ -85,11 +88,11 @@ class Walk:
             self._budget.exceeded("nesting")
             return found.kind
         if found.opens_as_pdf and not self._results.done_before(as_pdf := place.as_pdf(found)):
-            self._pdf(data, as_pdf)
+            self._pdf(data, as_pdf, _is_not_just_garbled if place.is_rereading else None)
         if found.container:
             shown = self._container(data, found, found.container, place)
-        if not found.is_pdf and place.role != "body":
-            shown = shown or office.kind_by_text(found.kind, data)
+        if place.role != "body":
+            shown = shown or office.kind_by_text(found, data, place.names)
         return shown or found.kind
 
     def _pdf(self, data: bytes, place: Place, keep: Callable[[list[str]], bool] | None = None) -> None:
@@ -160,6 +163,7 @@ class Walk:
                 if self._results.done_before(inner := place.member(member, name, index)):
                     continue
                 if is_many and member.span:
+                    self._mail_parts.clear()
                     self._budget.renew(member.span[1] - member.span[0])
                 self._budget.check_time()
                 count = self._results.count
@@ -175,6 +179,8 @@ class Walk:
         data = b""
         with self._budget.part(place.path[len(outer.path) + 1 :]):
             data = unpack.read(member, self._budget)
+            if kind is kinds.MAIL and not self._is_new_in_mail(data) and member.is_rereading:
+                return data
             found = unpack.identify(data, place.names, is_mail=kind is kinds.MAILBOX)
             if not member.name and found.container is not kinds.TAR:  # a compressed file is named after its wrapper
                 stem = PurePosixPath(outer.path.replace("!", "/").replace("\\", "/")).stem or "-"
@@ -183,9 +189,25 @@ class Walk:
             self._visit(data, found, place)
         return data
 
+    def _is_new_in_mail(self, data: bytes) -> bool:
+        """A line break more or less at the end makes no new file."""
+        digest = hashlib.sha256(data.rstrip(b"\r\n")).digest()
+        is_new = digest not in self._mail_parts
+        self._mail_parts.add(digest)
+        return is_new
+
     def _conclude(self, data: bytes, kind: str, place: Place, *, must_be_pdf: bool) -> None:
         """Report on a file outside any PDF, if it is harmful, was not read whole, or is not the PDF that it claims."""
-        claims = any(map(called_pdf, place.names)) and kind != "metadata" and not self._budget.gaps
-        if (must_be_pdf or claims) and not self._results.was_pdf(place) and not self._results.resumes_in(place):
-            self._budget.record(Unread.NOT_PDF, "The file is not a PDF." if data else "The file is empty.")
-        self._results.other(place, kind, data, self._budget)
+        budget, results = self._budget, self._results
+        claims = any(map(called_pdf, place.names[:1])) and kind != "metadata" and not budget.gaps
+        # A reader passes over a few header lines or a signature's envelope. An archive is more than the PDF in it.
+        is_pdf = results.was_pdf(place) and kind not in ("zip", "tar", "7z", "rar", "ole")
+        if place.is_rereading:
+            budget.gaps = [gap for gap in budget.gaps if gap.cause is not Unread.DAMAGED]
+        elif (must_be_pdf or claims) and not is_pdf and not results.resumes_in(place):
+            budget.record(Unread.NOT_PDF, "The file is not a PDF." if data else "The file is empty.")
+        results.other(place, kind, data, budget)
+
+
+def _is_not_just_garbled(ids: list[str]) -> bool:
+    return set(ids) != {Unread.DAMAGED}

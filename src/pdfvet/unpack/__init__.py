@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pdfvet.limits import Budget
 from pdfvet.unpack.filetypes import FileType, identify
-from pdfvet.unpack.kinds import Kind
+from pdfvet.unpack.kinds import COMPOUND, ENVELOPE, RAR, SEVEN_ZIP, Kind, zip_span
 from pdfvet.unpack.members import Keyring, Member, UnreadError
 
 __all__ = ["FileType", "Member", "identify", "list_members", "read"]
@@ -17,6 +17,9 @@ def list_members(data: bytes, kind: Kind, budget: Budget, passwords: Callable[[]
     """Yield a container's members, as far as they can be listed."""
     try:
         yield from kind.opener(data, budget, Keyring(passwords, budget))
+        # These formats ignore what follows them, while a program that reads zips ignores what comes first.
+        if kind in (SEVEN_ZIP, RAR, COMPOUND, ENVELOPE) and (span := zip_span(data)) and span[1] == len(data):
+            yield Member.of("(zip)", data[span[0] :])._replace(is_rereading=True)
     except Exception as error:  # the libraries raise all kinds
         failure = UnreadError.of(error)
         budget.record(failure.cause, failure.reason)

@@ -14,7 +14,10 @@ _EXTENSIONS = {
     "macro": "docm dotm xlsm xltm xlam xla pptm potm ppsm ppam sldm",
 }
 _KINDS = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
-ARCHIVES = frozenset({"zip", "rar", "7z", "gz", "tgz", "cab", "ace", "arj", "lzh", "xz", "z", "uue", "tar", "bz2"})
+ARCHIVES = frozenset(
+    "zip zipx rar 7z gz tgz cab ace arj arc lzh lha xz z uue tar bz2 lz lz4 lzma zst cpio wim alz egg sit "  # noqa: SIM905
+    "sitx pea zpaq".split()
+)
 # What a viewer opens and nothing runs.
 DOCUMENTS = frozenset(
     "pdf txt text md rtf doc docx dot dotx xls xlsx ppt pptx pps ppsx odt ods odp csv tsv xml json htm html xhtml tex "  # noqa: SIM905

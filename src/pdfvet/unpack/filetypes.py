@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 from pdfvet.pdf.sniff import header_offset, is_pdf
-from pdfvet.unpack.extensions import called_pdf, extension
-from pdfvet.unpack.kinds import MAIL, ZIP, Kind, kind_of, zip_span
+from pdfvet.unpack import kinds
+from pdfvet.unpack.extensions import ARCHIVES, called_pdf, extension
+from pdfvet.unpack.kinds import Kind
 
 # Each kind, the offset of its signature, and the signature.
 _SIGNATURES = (
@@ -51,7 +53,10 @@ _TEXT_KINDS = (
 _TEXT_START = 4096
 _CONTAINER_NAMES = {"compound file": "ole", "compressed file": "compressed", "unsupported": "closed-archive"}
 _CONTAINER_NAMES |= dict.fromkeys(("mailbox", "winmail.dat"), "mail")
-_PAGE_EXTENSIONS = frozenset({"htm", "html", "xhtml", "shtml", "svg"})
+_PAGE_EXTENSIONS = frozenset({"htm", "html", "xhtml", "shtml", "shtm", "xht", "svg"})
+_TEXT_FORMATS = (kinds.CALENDAR, kinds.RTF)
+_BASE64_AS_A = bytes.maketrans(f"{ascii_letters}{digits}+/".encode(), b"a" * 64)
+_XML_DETOURS = (b"&#", b"<![CDATA[", b"<!ENTITY", b"<!--")  # ways to break up a value
 HARMFUL_KINDS = frozenset({"program", "script", "shortcut", "disk-image", "macro", "active-document"})
 
 
@@ -66,21 +71,48 @@ class FileType(NamedTuple):
 
 def identify(data: bytes, names: Sequence[str] = (), *, is_mail: bool = False) -> FileType:
     """`is_mail` says that the container which held it vouches for that."""
-    container = MAIL if is_mail and data else kind_of(data)
+    container = kinds.MAIL if is_mail and data else kinds.kind_of(data)
     kind, readable = _kind(data, container), is_pdf(data)
-    if kind in ("text", "xml") and not _PAGE_EXTENSIONS.isdisjoint(map(extension, names)):
+    if kind == "pdf" and container is None and data.startswith(b"%PDF-"):
+        return FileType(kind, None, True, True)
+    if kind in ("text", "xml", "data") and is_page(names):
         kind = "html"
-    is_plain = readable and ((kind == "pdf" and container is not None) or any(map(called_pdf, names)))
-    # An archiver opens a zip whatever comes before it. Where that is a PDF, the zip is among its attachments.
-    if container is None and (span := zip_span(data)):
-        header = header_offset(data) if readable else None
-        if not is_plain and (header is None or header > span[0]):
-            container, kind = ZIP, "zip" if kind in ("pdf", "data", "text") else kind
+    is_plain = readable and (data.startswith(b"%PDF-") or any(map(called_pdf, names)))
+    if not is_plain and (container is None or container in _TEXT_FORMATS):
+        container = _hidden_container(data, kind, {*map(extension, names)}, readable) or container
+        if container and kind in ("pdf", "data", "text"):
+            kind = _CONTAINER_NAMES.get(container.name, container.name)
     return FileType(kind, container, readable, is_plain or (readable and container is None))
 
 
+def _hidden_container(data: bytes, kind: str, extensions: set[str], readable: bool) -> Kind | None:
+    """Return the container that no signature at the start gives away."""
+    # An archiver opens a zip whatever is around it. Where a PDF comes first, the zip is among its attachments.
+    header = header_offset(data) if readable else None
+    if (span := kinds.zip_span(data, anywhere=True)) and (header is None or header > span[0]):
+        return kinds.ZIP
+    if (inner := kinds.inner_archive(data)) and (header is None or header > inner[1]):
+        return inner[0]
+    if kind == "disk-image" or (kind == "data" and not extensions.isdisjoint(ARCHIVES)):
+        return kinds.UNSUPPORTED
+    if kind == "data" and not extensions.isdisjoint({"pgp", "gpg"}):
+        return kinds.SEALED
+    if kind in ("text", "data", "pdf") and "eml" in extensions and header is None:
+        return kinds.MAIL
+    return kinds.XML if kind in ("xml", "html") and _may_hold_base64(data) else None
+
+
+def _may_hold_base64(data: bytes) -> bool:
+    return b"a" * 64 in data.translate(_BASE64_AS_A, b"\0\t\r\n ") or any(mark in data for mark in _XML_DETOURS)
+
+
+def is_page(names: Sequence[str]) -> bool:
+    """Tell whether a browser would open a file of these names as a web page, whatever is in it."""
+    return not _PAGE_EXTENSIONS.isdisjoint(map(extension, names))
+
+
 def kind_by_content(data: bytes) -> str:
-    return _kind(data, kind_of(data))
+    return _kind(data, kinds.kind_of(data))
 
 
 def _kind(data: bytes, container: Kind | None) -> str:
@@ -93,15 +125,17 @@ def _kind(data: bytes, container: Kind | None) -> str:
         return "pdf"
     if container:
         return _CONTAINER_NAMES.get(container.name, container.name)
-    start = as_text(data[:_TEXT_START])
+    start = letters(data[:_TEXT_START]).decode("latin-1")
     for kind, pattern in _TEXT_KINDS:
         if re.search(pattern, start, re.IGNORECASE):
             return kind
-    return "pdf" if is_pdf(data) else "data" if "\0" in start else "text"
+    is_binary = b"\0" in data[:_TEXT_START] and not data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return "pdf" if is_pdf(data) else "data" if is_binary else "text"
 
 
-def as_text(data: bytes) -> str:
-    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
+def letters(data: bytes) -> bytes:
+    """Without NULs and a byte order mark, the ASCII of a text is the same in every encoding."""
+    return data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
 
 
 def _is_windows_program(data: bytes) -> bool:

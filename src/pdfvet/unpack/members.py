@@ -46,6 +46,7 @@ class Member(NamedTuple):
     mail: Mail | None = None
     role: Role = "file"
     aliases: tuple[str, ...] = ()  # the names under which other programs would unpack it
+    is_rereading: bool = False  # what some program makes of a part that was read already: it may well be garbled
 
     @classmethod
     def of(cls, name: str, data: bytes, mail_text: tuple[str, ...] = ()) -> "Member":

@@ -1,8 +1,9 @@
 """Documents that run or fetch something when they are opened: Office files, packages and web pages."""
 
 import re
+from collections.abc import Sequence
 
-from pdfvet.unpack.filetypes import as_text
+from pdfvet.unpack.filetypes import FileType, is_page, letters
 
 # Members that tell what their container is.
 _TELLING_MEMBERS = (
@@ -36,11 +37,13 @@ def is_web_archive_with_macros(data: bytes) -> bool:
     return holds_macro_data(data) or bool(re.search(_MIME, data) and re.search(_MACRO_LINK, data))
 
 
-def kind_by_text(kind: str, data: bytes) -> str | None:
-    if kind in _ACTIVE_CONTENT:
+def kind_by_text(found: FileType, data: bytes, names: Sequence[str]) -> str | None:
+    """Return the harmful kind that a file's text makes it, if any."""
+    kind = "pdf" if found.is_pdf else found.kind
+    for each in _ACTIVE_CONTENT.keys() & {found.kind, "html" if is_page(names) else None}:
         import re2  # many times faster than `re` on a large invoice
 
-        if re2.search(f"(?i){_ACTIVE_CONTENT[kind]}".encode(), as_text(data).encode()):
+        if re2.search(f"(?i){_ACTIVE_CONTENT[each]}".encode(), letters(data)):
             return "active-document"
     if kind == "ole" and any(name.encode(coding) in data for name in _VBA_NAMES for coding in ("utf-16-le", "ascii")):
         return "macro"  # too damaged to list, but Office repairs more than a library does
@@ -54,7 +57,7 @@ def kind_by_member(name: str, content: bytes) -> str | None:
             return kind
     if name == _CONTENT_TYPES and re.search(rb"vbaProject|macroEnabled\.main", content):
         return "macro"
-    links = re.findall(_RELATIONSHIP, as_text(content)) if name.endswith(".rels") else ()
+    links = re.findall(_RELATIONSHIP, letters(content).decode("latin-1")) if name.endswith(".rels") else ()
     is_fetched = any(re.search(_FETCHED_RELATIONSHIP, link) and re.search(_REMOTE_TARGET, link) for link in links)
     return "active-document" if is_fetched else None
 

@@ -1,18 +1,19 @@
-"""Outlook's formats: .msg, which is a compound file, and winmail.dat, which is TNEF."""
+"""Compound files: Outlook's .msg, and older Office documents."""
 
 import io
-from collections import defaultdict
+import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from functools import cache, partial
 from itertools import islice
 
 import olefile
-from tnefparse import TNEF, properties
-from tnefparse.mapi import IMESSAGE_SIG, SZMAPI_OBJECT, decode_mapi
-from tnefparse.tnef import TNEFObject
 
 from pdfvet.limits import Budget
-from pdfvet.report import Unread
+from pdfvet.report import Mail, Unread
+from pdfvet.unpack.headers import read_header
 from pdfvet.unpack.members import Keyring, Member, Role, UnreadError
 from pdfvet.unpack.passwords import TEXT_BYTES
 
@@ -24,8 +25,9 @@ _NAME_IDS = ("3707", "3704", "3001")  # long file name, short one, display name
 _TEXT_IDS = ("0037", "1000", "1013")  # subject, body, HTML body
 _TEXT_TYPES = {"001f": "utf-16-le", "001e": "cp1252", "0102": "utf-8"}
 
-_TNEF_HEADER_BYTES, _TNEF_FRAME_BYTES, _TNEF_CHECKSUM_BYTES = 6, 11, 2
-_TNEF_TEXTS = (properties.MAPI_BODY, properties.MAPI_BODY_HTML, properties.MAPI_SUBJECT)
+_RECIPIENT, _RECEIVED_HEADER = "__recip_version1.0_", "007d"
+# What olefile objects to in a header or a size field, though it reads all the same. Its other objections can mean loss.
+_HARMLESS_ISSUE = re.compile("OLE header|storage with size|incorrect OLE stream size|for empty stream|name length")
 
 
 def compound_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
@@ -36,15 +38,18 @@ def compound_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member
         texts = (_property(compound, path[:-1], path[-1][-8:-4]) for path in paths if path[-1][-8:-4] in _TEXT_IDS)
         mail_text = tuple(islice(texts, 20))
         role: Role = "file" if is_message else "part"
+        read_mail = cache(lambda storage: _read_mail(compound, list(storage)))
         for path in paths:
             lower = [step.lower() for step in path]
             in_object = lower[-2:-1] == [_ATTACHED_OBJECT] and not lower[-1].startswith("__")
             if not is_message or lower[-1] == _ATTACHED_DATA or in_object:
                 name = _attachment_name(compound, path) if is_message else "/".join(path)
                 name += f"!{path[-1]}" if in_object else ""
-                yield Member(name, partial(_read_stream, compound, path, budget), mail_text=mail_text, role=role)
-        if compound.parsing_issues and is_message:
-            raise ValueError(compound.parsing_issues[0][1])
+                mail = read_mail(tuple(path[: -2 - in_object])) if is_message else None
+                aliases = tuple(_property(compound, path[:-1], each) for each in _NAME_IDS[:2]) if is_message else ()
+                yield Member(name, partial(_read_stream, compound, path, budget), None, mail_text, mail, role, aliases)
+        if is_message and (issues := [text for _, text in compound.parsing_issues if not _HARMLESS_ISSUE.search(text)]):
+            raise ValueError(issues[0])
 
 
 def _read_stream(compound: olefile.OleFileIO, path: list[str], budget: Budget) -> bytes:
@@ -72,47 +77,26 @@ def _property(compound: olefile.OleFileIO, storage: list[str], property_id: str)
     return ""
 
 
-def tnef_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
-    """Go record by record, because the library's own reading gives up over a date or a code page."""
-    texts: list[str] = []
-    names: dict[int, str] = {}
-    contents: defaultdict[int, list[bytes]] = defaultdict(list)
-    position, number = _TNEF_HEADER_BYTES, 0
-    while position + _TNEF_FRAME_BYTES <= len(data):
-        budget.check_time()
-        record = TNEFObject(memoryview(data)[position:])
-        position += _TNEF_FRAME_BYTES + int.from_bytes(data[position + 5 : position + 9], "little")
-        value = bytes(record.data)
-        if record.name == TNEF.ATTATTACHRENDDATA:
-            number += 1
-        elif record.name == TNEF.ATTATTACHDATA:
-            contents[number].append(value)
-        elif record.name == TNEF.ATTATTACHTITLE:
-            names.setdefault(number, _tnef_text(value))
-        elif record.name in (TNEF.ATTBODY, TNEF.ATTSUBJECT):
-            texts.append(_tnef_text(value))
-        elif record.name in (TNEF.ATTATTACHMENT, TNEF.ATTMAPIPROPS) and len(value) >= 4:
-            for each in decode_mapi(value, "latin-1"):
-                first = each.raw_data[0] if isinstance(each.raw_data, list) and each.raw_data else b""
-                if each.name == properties.MAPI_ATTACH_DATA_OBJ and isinstance(first, bytes):
-                    contents[number].append(_attached_bytes(first, each.attr_type, value))
-                elif each.name == properties.MAPI_ATTACH_LONG_FILENAME:
-                    names[number] = _tnef_text(first)
-                elif each.name in _TNEF_TEXTS:
-                    texts.append(_tnef_text(first))
-    for number, versions in contents.items():
-        for content in versions:
-            yield Member.of(names.get(number) or f"attachment-{number}", content, tuple(texts[:20]))
-    if position - _TNEF_CHECKSUM_BYTES > len(data) or data[position:].strip(b"\r\n\0"):
-        raise UnreadError(Unread.DAMAGED, "The file ends in the middle of a record.")
+def _read_mail(compound: olefile.OleFileIO, storage: list[str]) -> Mail:
+    """Take the header as it was received, if the message has kept that, and else Outlook's own properties."""
+
+    def first(*ids: str, of: list[str] = storage) -> str | None:
+        return next(filter(None, (_property(compound, of, each) for each in ids)), None)
+
+    if mail := read_header((first(_RECEIVED_HEADER) or "").encode()):
+        return mail
+    folders = (path for path in compound.listdir(streams=False, storages=True) if path[:-1] == storage)
+    people = islice((path for path in folders if path[-1].lower().startswith(_RECIPIENT)), 100)
+    recipients = tuple(filter(None, (first("39fe", "3003", of=person) for person in people)))
+    return Mail(first("5d01", "0c1f", "0c1a"), recipients, first("0037"), _sent_at(compound, storage), first("1035"))
 
 
-def _attached_bytes(padded: bytes, kind: int, record: bytes) -> bytes:
-    """Take off the padding that the library leaves on, and the interface id with which an object begins."""
-    at = record.find(padded)
-    size = int.from_bytes(record[at - 4 : at], "little")
-    return padded[len(IMESSAGE_SIG) if kind == SZMAPI_OBJECT else 0 : max(size, len(padded) - 3)]
-
-
-def _tnef_text(value: bytes | str) -> str:
-    return (value if isinstance(value, str) else value[:TEXT_BYTES].decode("cp1252", "replace")).rstrip("\0")
+def _sent_at(compound: olefile.OleFileIO, storage: list[str]) -> str | None:
+    """A time is a fixed property: its tag, its flags, and tenths of microseconds since 1601."""
+    if compound.get_type(path := [*storage, "__properties_version1.0"]) != olefile.STGTY_STREAM:
+        return None
+    found = re.search(rb"\x40\0\x39\0....(.{8})", compound.openstream(path).read(TEXT_BYTES), re.DOTALL)
+    with suppress(OverflowError):
+        since = timedelta(microseconds=int.from_bytes(found[1], "little") // 10) if found else None
+        return format_datetime(datetime(1601, 1, 1, tzinfo=UTC) + since) if since else None
+    return None

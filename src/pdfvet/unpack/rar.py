@@ -1,4 +1,8 @@
-"""RAR files of every version, plain or locked."""
+"""RAR files of every version, plain or locked.
+
+`rars` is young, and so is pinned. It is the one reader that needs no program or system library, it is memory-safe
+Rust, it checks each member's checksum, and any error of its makes the member unscannable.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,6 +18,7 @@ T = TypeVar("T")
 
 
 def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
+    data = data[data.find(b"Rar!\x1a\x07") :]
     try:
         archive = rars.RarFile.from_bytes(data)
     except rars.PasswordRequired:  # the list of members is locked too

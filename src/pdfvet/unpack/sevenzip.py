@@ -91,6 +91,8 @@ class _Unpacked(WriterFactory):
 
 
 def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
+    data = data[data.find(b"7z\xbc\xaf\x27\x1c") :]
+
     def attempt(password: str) -> _Unpacked:
         if (unpacked := _Unpacked(data, budget, password)).garbled:
             raise WrongPasswordError
