@@ -100,7 +100,7 @@ def _is_chequered(pixels: Pixels) -> bool:
         return False
     dark = middle < (darkest + lightest) / 2
     across, down = (dark[:, 1:] != dark[:, :-1]).sum(1), (dark[1:] != dark[:-1]).sum(0)
-    return bool(0.1 < dark.mean() < 0.9 and min((across >= 4).mean(), (down >= 4).mean()) > 0.6)
+    return bool(0.1 < dark.mean() < 0.9 and min((across >= 4).mean(), (down >= 4).mean()) > 0.5)
 
 
 def _retouched(pixels: Pixels) -> Iterator[Pixels]:
@@ -109,7 +109,10 @@ def _retouched(pixels: Pixels) -> Iterator[Pixels]:
     square = picture.resize((_SQUARE_SIDE, _SQUARE_SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
     yield np.asarray(square)
     yield 255 - np.asarray(square)
-    for radius in (2, 4):
-        yield np.asarray(square.filter(ImageFilter.BoxBlur(radius)))
+    for radius in (1, 3, 5):
+        smooth = np.asarray(square.filter(ImageFilter.BoxBlur(radius)).filter(ImageFilter.BoxBlur(radius)))
+        # About half of a code is dark, however little ink a dark cell has.
+        middle = smooth[_SQUARE_SIDE // 4 : -_SQUARE_SIDE // 4, _SQUARE_SIDE // 4 : -_SQUARE_SIDE // 4]
+        yield (smooth > middle.mean()).view(np.uint8) * np.uint8(255)
     if max(picture.size) < _SQUARE_SIDE:
         yield np.asarray(picture.resize((picture.width * 2, picture.height * 2), Image.Resampling.BICUBIC))

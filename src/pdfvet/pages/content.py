@@ -13,6 +13,8 @@ _TABLES = {b"Do": "XObject", b"scn": "Pattern", b"SCN": "Pattern", b"sh": "Shadi
 # With the numbers taken out, each letter of a path's operators becomes a "p".
 _PATH_LETTERS, _OPERANDS = bytes.maketrans(b"mlcvyhre", b"p" * 8), b"0123456789.+- \t\r\n\f\0"
 _INTRICATE_CLIP = b"p" * 100 + b"W"
+# An operator follows its operands, so it is quicker to find from the end: "x y 1 0.5 re W".
+_TINY_CLIP_BACKWARDS = re.compile(rb"W\s++er\s++(?:\S++\s++)?(?:\d*+\.[01]?|[01])-?\s")
 _PLAIN_PAINT = 400  # bytes of content: enough for hatching or a shadow, and too few for words or a code
 _GRADIENTS = (2, 3)
 _KNOWN_FILTERS = {*filters.ABBREVIATIONS.values(), *filters.IMAGE_FILTERS, "Crypt"}
@@ -24,7 +26,8 @@ class Content:
     """What PDFium's list of a page's objects does not tell."""
 
     paints_figures: bool = False  # a pattern, mask or clipping path may make a plain shape show anything
-    has_layers: bool = False  # which may be switched off
+    may_hide_text: bool = False  # by a layer that is switched off, or by clipping to next to nothing
+    mask_pixels: float = 0  # of the largest mask that is finer than its picture
 
 
 class ContentChecker:
@@ -33,7 +36,7 @@ class ContentChecker:
     def __init__(self, store: ObjectStore) -> None:
         self._store, self._budget = store, store.budget
         self._decoded: dict[int, tuple[int, Content, set[tuple[bytes, bytes]]]] = {}
-        self._pictures: set[int] = set()
+        self._pictures: dict[int, float] = {}
 
     def check(self, page: Dictionary, content: Content) -> None:
         """Check a page's own content, and add what was learnt to `content`."""
@@ -58,12 +61,14 @@ class ContentChecker:
                 continue
             seen.add((id(stream), is_paint))
             if "Image" in store.texts(stream.get("Subtype")):
-                self._check_picture(stream)
+                if id(stream) not in self._pictures:
+                    self._pictures[id(stream)] = self._check_picture(stream)
+                content.mask_pixels = max(content.mask_pixels, self._pictures[id(stream)])
                 content.paints_figures |= is_paint
                 continue
             size, found, uses = self._decode(stream)
             content.paints_figures |= found.paints_figures or (is_paint and size > _PLAIN_PAINT)
-            content.has_layers |= found.has_layers or "OC" in stream
+            content.may_hide_text |= found.may_hide_text or "OC" in stream
             for name, operator in uses:
                 for used in self._look_up(resources, _TABLES[operator], decode_name(name)):
                     content.paints_figures |= self._is_free_shading(used)
@@ -87,9 +92,10 @@ class ContentChecker:
         if id(stream) not in self._decoded:
             data = b"\n".join(self._data(stream, chain) for chain in streams.filter_chains(self._store, stream))
             has_clip = b"W" in data and _INTRICATE_CLIP in data.translate(_PATH_LETTERS, _OPERANDS)
+            may_hide = b"/OC" in data or _TINY_CLIP_BACKWARDS.search(data[::-1]) is not None
             # An inline picture may be paint as well, however few its bytes.
             size = len(data) + (_PLAIN_PAINT if len(data) <= _PLAIN_PAINT and b"BI" in data else 0)
-            self._decoded[id(stream)] = size, Content(has_clip, b"/OC" in data), set(_USE.findall(data))
+            self._decoded[id(stream)] = size, Content(has_clip, may_hide), set(_USE.findall(data))
         return self._decoded[id(stream)]
 
     def _data(self, stream: Stream, chain: streams.Chain) -> bytes:
@@ -102,13 +108,15 @@ class ContentChecker:
             budget.record(Unread.DAMAGED, f"A page's content is encoded as a picture, with {rest[0][0]}.", number)
         return data
 
-    def _check_picture(self, picture: Stream) -> None:
-        """Pictures are left to PDFium, which shows what it can of a damaged one, as other readers do."""
-        if id(picture) in self._pictures:
-            return
-        store, budget = self._store, self._budget
+    def _check_picture(self, picture: Stream) -> float:
+        """Return the pixels of the picture's mask, if it has more than the picture.
+
+        Decoding is left to PDFium, which shows what it can of a damaged picture, as other readers do.
+        """
+        store, budget, sizes = self._store, self._budget, []
         for part in (picture, *store.streams(picture.get("SMask")), *store.streams(picture.get("Mask"))):
             pixels = store.number(part.get("Width")) * store.number(part.get("Height"))
+            sizes.append(pixels)
             if pixels > budget.limits.image_pixels:
                 raise budget.exceeded("image_pixels", part.owner.number)
             if (
@@ -120,4 +128,4 @@ class ContentChecker:
                 if name not in _KNOWN_FILTERS:
                     message = f"A picture cannot be read: the filter {name[:40]} is unknown."
                     budget.record(Unread.DAMAGED, message, part.owner.number)
-        self._pictures.add(id(picture))
+        return max(sizes) if max(sizes) > sizes[0] else 0

@@ -45,7 +45,7 @@ def whole_page(drawing: Drawing, width: float, height: float) -> Figure:
     return Figure((0, 0, width, height), scale, drawing.rects[drawing.kinds == PICTURE])
 
 
-def find_figures(drawing: Drawing, budget: Budget) -> list[Figure]:
+def find_figures(drawing: Drawing, mask_pixels: float, budget: Budget) -> list[Figure]:
     """Leave out only what is too plain to be a code or words, such as rules, boxes and backgrounds."""
     rows = np.flatnonzero((drawing.kinds != TEXT) & (np.minimum(*drawing.sizes.T) > 0))
     if not len(rows):
@@ -57,6 +57,7 @@ def find_figures(drawing: Drawing, budget: Budget) -> list[Figure]:
         pixels[is_picture] = drawing.fetch("FPDFImageObj_GetImagePixelSize", rows[is_picture], 2).prod(1, float)
         if pixels.max() > budget.limits.image_pixels:
             raise budget.exceeded("image_pixels")
+        pixels[is_picture] = np.maximum(pixels[is_picture], mask_pixels)  # PDFium does not say whose mask it is
         is_picture = pixels > _DOT
     detail = np.where(segments >= _INTRICATE, segments, 0) + np.where(is_picture, pixels, 0)
     short, long = np.minimum(*sizes.T), np.maximum(*sizes.T)
@@ -79,7 +80,7 @@ def find_figures(drawing: Drawing, budget: Budget) -> list[Figure]:
             smooth = (
                 area * scale**2 < _SMALL_FIGURE_PIXELS**2 or _own_scale(pixels[pictures], sizes[pictures]) > 1.6 * scale
             )
-            figures.append(Figure(rect, scale, rects[pictures], smooth))
+            figures.append(Figure(rect, scale, rects[group[kinds[group] == PICTURE]], smooth))
     return figures
 
 

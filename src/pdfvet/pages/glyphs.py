@@ -2,51 +2,63 @@
 
 import math
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice
 
-from PIL import Image
-
-from pdfvet.pages.layer import TextLayer
+from pdfvet.pages.drawing import Drawing, Rows
+from pdfvet.pages.layer import Placed, TextLayer
 from pdfvet.pages.sheet import Sheet
 
-Span = tuple[int, int]
-_LOW, _HIGH = "acemnorsuvwxzавгежзиклмнопстхчшыьэюя", "bdghklpqyбруф"  # noqa: RUF001
-_LEVEL = "A-IK-PR-Z\u4e01-\u9fff\uac00-\ud7a3"
+_LOW, _HIGH = "acemnorsuvwxzавгежзиклмнопстхчшыьэюяαεικνοπστυω", "bdghklpqyбруфβγδζηθλμξρφχψ"  # noqa: RUF001
+_LEVEL = "0-9A-IK-PR-Z\u4e01-\u9fff\uac00-\ud7a3"
 # Neighbours of which one is higher than the other in any typeface, or else which are equally high.
-_PAIR = re.compile(f"([{_LOW}][{_HIGH}])|([{_HIGH}][{_LOW}])|[{_LEVEL}]{{2}}")
-_LINE = re.compile(r"[^\r\n]{6,}")
+_UNEVEN = re.compile(f"([{_LOW}][{_HIGH}])|([{_HIGH}][{_LOW}])")
+_EVEN = re.compile(f"[{_LEVEL}]{{2}}|[{_LOW}]{{2}}")
+_LINE = re.compile(r"[^\r\n]{8,}")
 _NO_LETTER = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
-_PLAIN_SIGNS = re.compile(r"[\d\s.,:;/()%*_+=|$€£¥–—…·•\u2500-\u25ff-]+")  # noqa: RUF001
-_HIGHER, _AS_HIGH = 1.12, 1.3
-_MOST_PAIRS, _LINES_READ = 6, 4
+_PLAIN_SIGNS = re.compile(r"[\d\s.,:;/()\[\]%*_+=|$€£¥–—…·•\u2500-\u25ff\u3000-\u30ff\uff00-\uffef-]+")  # noqa: RUF001
+_HIGHER, _AS_HIGH = 1.12, 1.2
+_MOST_PAIRS, _LINES_READ = 8, 4
+_SHORT_PAGE = 500  # characters: up to these, every line is checked at length
 _SURE = 0.92
 _LINE_PIXELS = 32
 
 
-def doubtful_lines(layer: TextLayer) -> list[Span]:
+def doubtful_lines(layer: TextLayer, drawing: Drawing, shown: Rows) -> list[Placed]:
     """Return the lines whose glyphs have not the shapes of their letters, or that are not spelled in letters."""
-    text, glyph, doubtful = layer.raw, layer.glyph, []
+    text, glyph, spans = layer.raw, layer.glyph, []
+    is_short = len(text) < _SHORT_PAGE
     for line in _LINE.finditer(text):
         start, end = line.span()
-        if not (pair := _PAIR.search(text, start, end)):
-            if _is_gibberish(line[0]):
-                doubtful.append((start, end))
+        if not (pair := _UNEVEN.search(text, start, end) or _EVEN.search(text, start, end)):
+            signs = _PLAIN_SIGNS.sub("", line[0])
+            if len(signs) >= 8 and len(set(signs)) > 3 and (is_short or not signs.isalpha()):
+                spans.append((start, end))
             continue
         first, second = glyph(pair.start()), glyph(pair.start() + 1)
-        if not _fits(pair.lastindex, first[3] - first[1], second[3] - second[1]) and _is_misnamed(layer, start, end):
-            doubtful.append((start, end))
+        is_unsure = is_short or not _fits(pair.lastindex, first[3] - first[1], second[3] - second[1])
+        if is_unsure and _is_misnamed(layer, pair.re.finditer(text, start, end)):
+            spans.append((start, end))
+    doubtful = [(text[start:end], rect) for start, end in spans if (rect := layer.span(start, end))]
+    if len(text) < 4 * _SHORT_PAGE:  # long runs that are said to be blank
+        width, height = drawing.sizes[shown].T
+        for row in shown[(height > 4) & (width > 8 * height)][:100].tolist():
+            if layer.length_of(int(drawing.handles[row])) <= 1:
+                doubtful.append(("", tuple(drawing.rects[row].tolist())))
     return doubtful
 
 
-def shows_other_words(sheet: Sheet, layer: TextLayer, doubtful: list[Span]) -> bool:
+def shows_other_words(sheet: Sheet, doubtful: list[Placed]) -> bool:
     """Read the longest doubtful lines by OCR. Most are only set in small capitals or symbols."""
+    from PIL import Image
+
     from pdfvet.pages.ocr.lines import LineReader
     from pdfvet.pages.ocr.strips import Strip
 
-    for start, end in sorted(doubtful, key=lambda span: span[0] - span[1])[:_LINES_READ]:
-        if not (rect := layer.span(start, end)) or not sheet.box(rect).area:
-            continue
+    for text, rect in sorted(doubtful, key=lambda line: -sheet.box(line[1]).area)[:_LINES_READ]:
+        if not sheet.box(rect).area:
+            break
         left, top, right, bottom = rect
         height, length = sorted((right - left, bottom - top))
         margin = height / 5
@@ -55,8 +67,8 @@ def shows_other_words(sheet: Sheet, layer: TextLayer, doubtful: list[Span]) -> b
         angle = 0 if picture.width >= picture.height else math.pi / 2
         strip = Strip(picture.width / 2, picture.height / 2, max(picture.size), min(picture.size), angle)
         if (line := LineReader(picture).read(strip)) and line.reading.certainty >= _SURE:
-            shown, spelled = _letters(line.reading.text), _letters(layer.raw[start:end])
-            if len(shown) >= 6 and SequenceMatcher(None, shown, spelled[:500], autojunk=False).ratio() < 0.5:
+            shown, spelled = _letters(line.reading.text), _letters(text)[:500]
+            if len(shown) >= 8 and SequenceMatcher(None, shown, spelled, autojunk=False).ratio() < 0.5:
                 return True
     return False
 
@@ -72,18 +84,15 @@ def _fits(kind: int | None, first: float, second: float) -> bool:
     return second > first * _HIGHER if kind == 1 else first > second * _HIGHER
 
 
-def _is_misnamed(layer: TextLayer, start: int, end: int) -> bool:
+def _is_misnamed(layer: TextLayer, pairs: Iterator[re.Match[str]]) -> bool:
     fits = []
-    for pair in islice(_PAIR.finditer(layer.raw, start, end), _MOST_PAIRS):
+    for pair in islice(pairs, _MOST_PAIRS):
         first, second = layer.glyph(pair.start()), layer.glyph(pair.start() + 1)
         low, high = (0, 2) if abs(math.sin(layer.angle(pair.start()))) > 0.7 else (1, 3)
         fits.append(_fits(pair.lastindex, first[high] - first[low], second[high] - second[low]))
-    return len(fits) > 1 and sum(fits) <= len(fits) / 2
-
-
-def _is_gibberish(line: str) -> bool:
-    signs = _PLAIN_SIGNS.sub("", line)
-    return len(signs) >= 6 and len(set(signs)) > 3 and sum(map(str.isalpha, signs)) < len(signs) * 0.6
+        if len(fits) == 4 and all(fits):
+            break
+    return len(fits) > 2 and sum(fits) < len(fits) * 0.7
 
 
 def _letters(text: str) -> str:

@@ -50,6 +50,10 @@ class TextLayer:
         """Return by how much a character is turned in the page's own coordinates, clockwise, in radians."""
         return float(call("FPDFText_GetCharAngle")(self._handle, position))
 
+    def length_of(self, run: int) -> int:
+        """Return how many characters a run of text adds."""
+        return int(call("FPDFTextObj_GetText")(run, self._handle, None, 0)) // 2 - 1
+
     def span(self, start: int, end: int) -> Rect | None:
         """Return where some characters are shown, if any has ink."""
         count = call("FPDFText_CountRects")(self._handle, start, end - start)

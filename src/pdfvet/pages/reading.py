@@ -82,7 +82,7 @@ class PageReader:
     def place_words(self, sheet: Sheet) -> tuple[tuple[Line, ...], tuple[Line, ...]]:
         """Return the lines and the words that the page shows, with their boxes."""
         with ExitStack() as stack:
-            content = Content(has_layers=True)
+            content = Content(may_hide_text=True)
             words = self._words(sheet, Drawing(sheet, self._budget), (), content, 1, stack, every_word=True)
             singly = [*(words.layer.words() if words.layer else ()), *words.sight.words, *sheet.filled_in]
             return _boxed(sheet, words.lines()), _boxed(sheet, singly)
@@ -99,24 +99,29 @@ class PageReader:
         every_word: bool = False,
     ) -> _Words:
         runs = drawing.rows(TEXT)
-        hidden = hidden_text(sheet, drawing, suspect_all=self._thorough or content.has_layers)
+        hidden = hidden_text(sheet, drawing, suspect_all=self._thorough or content.may_hide_text)
         unseen = ""
         if len(hidden):
-            with sheet.without(drawing.objects(np.setdiff1d(runs, hidden))), closing(TextLayer(sheet)) as layer:
+            runs = np.setdiff1d(runs, hidden)
+            with sheet.without(drawing.objects(runs)), closing(TextLayer(sheet)) as layer:
                 unseen = layer.text
         stack.enter_context(sheet.without(drawing.objects(hidden)))
         layer = stack.enter_context(closing(TextLayer(sheet)))
         clickable = [sheet.place(*spot.rect) for spot in spots]
         look = self._viewing.begin(sheet, clickable, len(layer.raw), pages_left, every_word=every_word)
         page = whole_page(drawing, sheet.width, sheet.height)
-        doubtful = glyphs.doubtful_lines(layer)
-        if doubtful and glyphs.shows_other_words(sheet, layer, doubtful):
+        doubtful = glyphs.doubtful_lines(layer, drawing, runs)
+        if doubtful and glyphs.shows_other_words(sheet, doubtful):
             sight = look.at([page], lettering="outlines")
             unseen += layer.text if glyphs.is_legible(layer.text) else ""
             return _Words(None, sight, sight.lines + sheet.filled_in, unseen)
         look.at_characters(drawing, layer, doubtful)
-        figures = [page] if content.paints_figures or self._thorough else find_figures(drawing, self._budget)
-        with sheet.without(drawing.objects(np.setdiff1d(runs, hidden)) if figures else []):
+        figures = (
+            [page]
+            if content.paints_figures or self._thorough
+            else find_figures(drawing, content.mask_pixels, self._budget)
+        )
+        with sheet.without(drawing.objects(runs) if figures else []):
             sight = look.at(figures)
         words = _Words(layer, sight, sight.lines + sheet.filled_in, unseen)
         if unseen and sight.work and _is_transcript(unseen, sight):

@@ -110,13 +110,14 @@ class Look:
                 most, sight.lettering = len(transcript.words), lettering or _lettering(view.figure, transcript.words)
         return sight
 
-    def at_characters(self, drawing: Drawing, layer: TextLayer, doubtful: list[tuple[int, int]]) -> None:
+    def at_characters(self, drawing: Drawing, layer: TextLayer, doubtful: list[Placed]) -> None:
         """Read the codes that are made of text: of many characters, of a font for codes, or of one large glyph."""
         short, long = np.minimum(*drawing.sizes.T), np.maximum(*drawing.sizes.T)
         rects = drawing.rects[(drawing.kinds == TEXT) & (short > _LARGE_GLYPH) & (long < 1.1 * short)].tolist()
-        for spans in (rows_of_cells(layer.raw), doubtful if len(doubtful) > 3 else []):
-            if rows := [rect for span in spans if (rect := layer.span(*span))]:
-                rects.append(around(np.array(rows)))
+        if rows := [rect for span in rows_of_cells(layer.raw) if (rect := layer.span(*span))]:
+            rects.append(around(np.array(rows)))
+        if len(doubtful) > 3:
+            rects.append(around(np.array([rect for _, rect in doubtful])))
         if self.viewing.thorough:
             rects.append((0, 0, self.sheet.width, self.sheet.height))
         for rect in (_grown(rect, self.sheet) for rect in rects):
@@ -154,7 +155,8 @@ class Look:
         if figure:
             area = max((right - left) * (bottom - top), 1)
             shares = _overlaps(figure, (left, top, right, bottom)) / area
-            drawn = "shapes" if shares.sum() < 0.3 else "picture" if shares.max() > 0.9 else "pieces"
+            is_split = shares[shares < 0.9].sum() > (0.8 if shares.max() >= 0.9 else 0.3)
+            drawn = "pieces" if is_split else "picture" if shares.max() >= 0.9 else "shapes"
         found = Code(code.format, code.text, self.sheet.box((left, top, right, bottom)), drawn)
         if not any(other.text == found.text and other.box.holds(found.box) for other in self.sight.codes):
             self.sight.codes.append(found)

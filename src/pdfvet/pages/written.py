@@ -10,14 +10,15 @@ from pdfvet.pages.seen import Phone
 
 _UNSEEN = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 _DASHES = re.compile("[\u2010-\u2015\u2212]|(?<=\\d)\u30fc(?=\\d)")
-_MASKED_DOT = re.compile(r"[\[({](?:\.|dot)[\])}]")
+_MASKED_DOT = re.compile(r" ?[\[({](?:\.|dot)[\])}] ?")
 _WIDE = "\u2e80-\ud7ff"  # scripts that set no space around an address
-_DOT = re.compile(r"\.(?=[^\W_])(?:(?<=\w\.)(?=[^\W\d_]{2})|(?<=//\d\.)|(?<=//\d\d\.)|(?<=//\d\d\d\.))|://")
+_DOT = re.compile(r"[.:](?:(?<=:)//|(?<=\w\.)(?=[^\W\d_]{2})|(?<=\d\.)\d++\.\d++\.\d++[:/])")
 _TOKEN_END = re.compile(f'[\\s<>"“”«»{_WIDE}]|$')
 _NAME = f"[^\\W_{_WIDE}]"
 _HOST = f"(?:{_NAME}(?:{_NAME}|-){{0,62}}+\\.){{1,10}}(?P<ending>{_NAME}(?:{_NAME}|-){{1,62}}+)"
 _ADDRESS = re.compile(
-    f"(?P<scheme>(?:h[tx][tx]ps?|ftp)://\\S+)|(?<![\\w.%+/\\\\-])(?P<user>[\\w.%+-]{{1,64}}+@)?{_HOST}"
+    f"(?P<scheme>(?:h[tx][tx]ps?|ftp)://\\S+|(?<![\\w.])(?:\\d{{1,3}}\\.){{3}}\\d{{1,3}}(?::\\d{{2,5}})?/[a-z]\\S*)"
+    f"|(?<![\\w.%+/\\\\-])(?P<user>[\\w.%+-]{{1,64}}+@)?{_HOST}"
     r"(?P<rest>(?::\d{2,5})?[/?#]\S*)?",
     re.IGNORECASE,
 )
@@ -26,12 +27,12 @@ _RESERVED_ENDINGS = {"example", "test", "invalid"}
 _FILE_ENDINGS = {"py", "sh", "md", "ps", "rs", "so", "pm", "zip", "mov", "java", "map", "data", "name", "id", "run"}
 _LONGEST_ADDRESS = 2000
 
-_DIGITS = re.compile(r"\d(?:[ .()/-]{0,3}\n?[\dOoIl]){2,40}+(?:[ .-]?[A-Z][A-Z\d]*+){0,3}")
-_MIXED_GROUP = re.compile(r"\b(?=[OoIl]*+\d)(?=\d*+[OoIl])[\dOoIl]++\b")
+_DIGITS = re.compile(r"\d(?:[ .()/~_*•·-]{0,3}\n?[\dOoIl]){2,40}+(?:[ .-]?[A-Z][A-Z\d]*+){0,3}")
+_MIXED_GROUP = re.compile(r"\b(?:(?=[OoIl]*+\d)(?=\d*+[OoIl])[\dOoIl]++|(?<=\+)[Il])\b")
 _LOOKS_LIKE_DIGIT = str.maketrans("OoIl", "0011")
-_GAP = r"(?: ?[.-] ?\n?|[ \n])"
+_GAP = r"(?: ?[.~_*•·-] ?\n?|[ \n])"
 _SHAPES = re.compile(
-    r"(?<![\w.,/-])(?:"
+    r"(?<![\dA-Z_/=])(?<!\d[.,-])(?<![A-Z]-)(?:"
     rf"(?P<abroad>(?:\(?\+ ?|00)[1-9](?:(?:{_GAP}|\) ?| ?\()?\d){{6,17}})"
     rf"|(?P<american>(?:1{_GAP}?)?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}})"
     r"|(?P<lettered>(?:1[ .-]?)?\(?8(?:00|33|44|55|66|77|88)\)?[ .-]?(?=[\d .-]{0,7}[A-Z])"
@@ -40,7 +41,7 @@ _SHAPES = re.compile(
     r"|0[1-9](?:[ \n]\d\d){4}|0[1-9]\d{0,3}(?: ?[/-] ?| )\d{2,8}(?:[ -]\d{2,6}){0,3}"
     r"|0[1-9](?:\.\d\d){4}|\(\d\d\) ?\d{4,5}-\d{4}|8 ?\(?\d{3}\)? ?\d{3}-\d\d-\d\d|400-\d{3,4}-\d{3,4})"
     r"|(?P<any>\(?\d(?:(?:[ .-]|\) ?| ?\()?\d){6,14})"
-    r")(?![^\W" + _WIDE + r"]|[.,/-]\d)"
+    r")(?![\dA-Z_]|[.,/-]\d)"
 )
 _NO_DIGITS = re.compile(r"\D+")
 _DATE = re.compile(r"\b(?:\d\d?[./ -]\d\d?[./ -](?:19|20)\d\d|(?:19|20)\d\d[./-]\d\d?[./-]\d\d?)\b|^\d+\.\d+$")
@@ -115,11 +116,10 @@ def _phones(text: str) -> Iterator[Phone]:
     for run in _DIGITS.finditer(text):
         if len(run[0]) < 7:
             continue
-        start = max(run.start() - 3, 0)
+        start = max(run.start() - 4, 0)
         written = text[start : run.end() + 2]
         plain = _MIXED_GROUP.sub(_as_digits, written)
-        # The scripts without spaces would count as part of the number's word.
-        for match in _SHAPES.finditer(plain if plain.isascii() else re.sub(f"[{_WIDE}]", " ", plain)):
+        for match in _SHAPES.finditer(plain):
             before = text[max(start + match.start() - _REACH, 0) : start + match.start()]
             if dialled := _dialled(match, before):
                 yield Phone(" ".join(written[match.start() : match.start() + dialled[1]].split()), dialled[0])
@@ -187,5 +187,5 @@ def _is_announced(before: str) -> bool:
 @cache
 def _phone_words() -> re.Pattern[str]:
     lines = files(__package__).joinpath("phone_words.txt").read_text("utf-8").splitlines()
-    words = "|".join(re.escape(line) for line in lines if not line.startswith("#"))
+    words = "|".join(re.escape(line).replace("\\$", "(?![a-z])") for line in lines if not line.startswith("#"))
     return re.compile(f"(?<![a-z])(?:{words})")

@@ -1,6 +1,7 @@
 """The two networks: one marks where lines of words lie, and one reads a line."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL.Image import Image
+
+from pdfvet.pages.sheet import Pixels
 
 FINDER = Path(__file__).with_name("finder.onnx")
 READER = Path(__file__).with_name("reader.onnx")
 FINDER_STEP = 32  # the finder's input is a multiple of this on each side
 LINE_HEIGHT = 48  # pixels, as the reader takes them
+
+_DOUBLE_L = re.compile(r"(?<=[A-Za-z][aeiou])l1(?![\w.-]*\.\w)")  # misread in typewriter fonts; a host name may mean it
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,24 +29,25 @@ class Reading:
     certainty: float  # from 0 to 1
 
 
-def line_map(picture: Image) -> NDArray[np.float32]:
+def line_map(picture: Pixels) -> NDArray[np.float32]:
     """Return, for each pixel of a grey picture, how likely it is to lie in the core of a line."""
     likelihood: NDArray[np.float32] = _run(FINDER, picture)[0][0, 0]
     return likelihood
 
 
-def read_line(picture: Image) -> Reading:
+def read_line(picture: Pixels) -> Reading:
     """Read a grey picture of one line, which is LINE_HEIGHT high."""
     (best,), (certainty,) = _run(READER, picture)
     # The reader names a character, or none, at each step along the line. Repeats are one character.
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     characters = _characters()
     text = "".join(characters[index] for index in best[steps])
+    text = _DOUBLE_L.sub("ll", text)
     return Reading(text, ((steps + 0.5) / len(best)).tolist(), float(certainty[steps].mean()) if text.strip() else 0)
 
 
-def _run(network: Path, picture: Image) -> list[Any]:
-    pixels = np.asarray(picture, np.float32)[None, None] / 127.5 - 1
+def _run(network: Path, picture: Pixels) -> list[Any]:
+    pixels = picture.astype(np.float32)[None, None] / 127.5 - 1
     return list(_session(network).run(None, {"x": pixels}))
 
 

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from pdfvet.pages.ocr import engine
 from pdfvet.pages.ocr.strips import Strip
 
 _LEGIBLE, _SURE = 0.6, 0.9
-_NARROWED = 0.8  # the reader's time grows with a line's length, and it reads narrow letters as well
-_LONGEST = 4000  # pixels of one line, since the reader's memory grows with its square
+_NARROWED = 0.9  # the reader's time grows with a line's length, but any narrower and it drops repeated digits
+_LONGEST = 2800  # pixels of one line, which bounds the reader's memory
 _TRIALS = 4
 
 
@@ -64,4 +65,4 @@ class LineReader:
 def _read_level(line: Image.Image) -> engine.Reading:
     width = round(line.width * engine.LINE_HEIGHT / line.height * _NARROWED)
     size = (min(max(width, engine.LINE_HEIGHT // 2), _LONGEST), engine.LINE_HEIGHT)
-    return engine.read_line(ImageOps.autocontrast(line).resize(size, Image.Resampling.BILINEAR))
+    return engine.read_line(np.asarray(ImageOps.autocontrast(line).resize(size, Image.Resampling.BILINEAR)))

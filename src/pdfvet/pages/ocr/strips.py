@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pdfvet.pages.ocr import engine
+from pdfvet.pages.sheet import Pixels
 
 _IN_LINE, _LIKELY_LINE = 0.3, 0.5
-_GROWTH = 1.6  # the finder marks a line shrunk by its area over its perimeter, times this
+_MOST_PIXELS = 260_000  # that the finder is given at once
+_FAINTEST = 12  # levels of grey
 _COARSE = 2  # the map is read at half its size
 
 
@@ -53,11 +55,29 @@ def find_strips(picture: Image.Image, zoom: float) -> list[Strip]:
     width, height = (max(round(side * zoom), 1) for side in picture.size)
     small = np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
     padding = ((0, -height % engine.FINDER_STEP), (0, -width % engine.FINDER_STEP))
-    likelihood = engine.line_map(Image.fromarray(np.pad(small, padding, constant_values=np.median(small[-1]))))
+    likelihood = _line_map(np.pad(small, padding, constant_values=np.median(small[-1])))
     rows = np.maximum(likelihood[::_COARSE], likelihood[1::_COARSE])
     coarse = np.maximum(rows[:, ::_COARSE], rows[:, 1::_COARSE])
     blobs = (blob for blob in _blobs(coarse > _IN_LINE) if coarse[blob].mean() > _LIKELY_LINE)
     return [_around(ys, xs, _COARSE / zoom) for ys, xs in blobs if len(xs) > 3]
+
+
+def _line_map(pixels: Pixels) -> NDArray[np.float32]:
+    """Run the finder on one band at a time, which bounds its memory, and not on blank paper."""
+    step, likelihood = engine.FINDER_STEP, np.zeros(pixels.shape, np.float32)
+    is_sharp = np.abs(np.subtract(pixels[:, 2:], pixels[:, :-2], dtype=np.int16)) > _FAINTEST
+    is_busy = is_sharp.reshape(-1, step * is_sharp.shape[1]).sum(1) > step
+    # A single blank band between two lines is cheaper to look at than to leave out.
+    is_busy[1:-1] |= is_busy[:-2] & is_busy[2:]
+    most = max(_MOST_PIXELS // pixels.shape[1] // step, 4) * step
+    for start, end in np.flatnonzero(np.diff(is_busy, prepend=False, append=False)).reshape(-1, 2) * step:
+        size = math.ceil((end - start) / math.ceil((end - start) / most) / step) * step
+        for top in range(start, end, size):
+            bottom = min(top + size, end)
+            above, below = max(top - step // 2, 0), min(bottom + step // 2, len(pixels))
+            band = np.pad(pixels[above:below], ((0, (above - below) % step), (0, 0)), "edge")
+            likelihood[top:bottom] = engine.line_map(band)[top - above : bottom - above]
+    return likelihood
 
 
 def _blobs(marked: NDArray[np.bool_]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
@@ -95,6 +115,6 @@ def _around(ys: NDArray[np.intp], xs: NDArray[np.intp], scale: float) -> Strip:
     length = float(np.ptp(along)) + 1
     height = min(float(np.ptp(across)) + 1, 1.3 * len(xs) / length)
     shift = float(along.max() + along.min()) / 2
-    growth = _GROWTH * length * height / (length + height)
+    growth = length * height / (length + height)  # the finder marks only a line's core
     x, y = x + cos * shift + 0.5, y + sin * shift + 0.5
-    return Strip(x * scale, y * scale, (length + growth) * scale, (height + growth) * scale, angle)
+    return Strip(x * scale, y * scale, (length + 2 * growth) * scale, (height + growth) * scale, angle)

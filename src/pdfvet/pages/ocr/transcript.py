@@ -13,7 +13,6 @@ from pdfvet.pages.sheet import Pixels, Rect
 
 _FINDER_SCALE, _SMALL_FINDER_SCALE = 1.15, 1.6  # pixels for each unit of the sheet
 _SMALL_FIGURE = 40_000  # square units
-_MOST_FINDER_PIXELS = 900_000  # its memory grows with them
 
 
 @dataclass(slots=True)
@@ -34,7 +33,7 @@ def transcribe(
     picture, transcript = Image.fromarray(pixels), Transcript()
     area = pixels.size / scale**2
     wanted = _SMALL_FINDER_SCALE if area < _SMALL_FIGURE else _FINDER_SCALE
-    strips = find_strips(picture, min(wanted, (_MOST_FINDER_PIXELS / area) ** 0.5) / scale)
+    strips = find_strips(picture, wanted / scale)
 
     def place(rect: Rect) -> Rect:
         x, y = origin
@@ -93,5 +92,5 @@ def _by_prominence(strips: list[Strip]) -> list[Strip]:
 
 
 def _follows(strip: Strip, above: Strip) -> bool:
-    is_below = abs(strip.x - above.x) < (strip.length + above.length) / 2 and strip.y - above.y < 1.6 * above.height
+    is_below = abs(strip.x - above.x) < (strip.length + above.length) / 2 and strip.y - above.y < 1.9 * above.height
     return is_below and 0.7 < strip.height / above.height < 1.4
