@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from pdfvet.javascript.trace import Trace
+from pdfvet.javascript.behaviour import Behaviour
 from pdfvet.limits import Gap
 from pdfvet.pages.seen import Pages
 from pdfvet.pdf.parts import Action, Attachment, Oddity, Trigger
@@ -52,13 +52,13 @@ class Script:
     source: str
     trigger: Trigger
     where: Location
-    trace: Trace = field(repr=False)
+    behaviour: Behaviour = field(repr=False)
     formcalc: bool = False
 
     @property
     def unpacked(self) -> tuple[str, ...]:
         """Each layer of code that it would decode and run."""
-        return tuple(layer.source for layer in self.trace.layers if layer.source)
+        return tuple(dict.fromkeys(layer.source for layer in self.behaviour.layers if layer.source))
 
 
 @dataclass(frozen=True, slots=True)

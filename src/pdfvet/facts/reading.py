@@ -33,8 +33,8 @@ class Reading:
             script_count=sum(len(part.scripts) for part in parts),
         )
 
-    def add_scripts(self, watched: frozenset[str]) -> Facts:
-        scripts = tuple(script for document in self.documents for script in trace_scripts(document, watched))
+    def add_scripts(self) -> Facts:
+        scripts = tuple(script for document in self.documents for script in trace_scripts(document))
         self.facts = replace(self.facts, scripts=scripts)
         return self.facts
 

@@ -1,90 +1,326 @@
 """Reading and writing the members of a value."""
 
-from pdfvet.javascript import host
-from pdfvet.javascript.machine import Closure, Machine
+from pdfvet.javascript import escapes, host
+from pdfvet.javascript.choices import each, either, fits, is_reader_object, key_names
+from pdfvet.javascript.conversions import outline
+from pdfvet.javascript.known_calls import READ_ONLY, SECRETS, WATCHED
+from pdfvet.javascript.machine import Machine
+from pdfvet.javascript.memory import MISSING, unlisted
 from pdfvet.javascript.syntax import text_of
-from pdfvet.javascript.trace import UNNAMED, UNNAMED_DECODED
 from pdfvet.javascript.values import (
+    ANSWER,
+    DECODED,
     GLOBAL,
-    HIDDEN,
+    HOLE,
+    LARGE,
+    LOST,
     MAX_LENGTH,
+    NULL,
+    PICKED,
+    UNIDENTIFIED,
     UNKNOWN,
+    UNTRACKED,
+    Array,
+    Bound,
     Bulk,
+    Cells,
+    Choice,
+    Closure,
     Decoded,
     Host,
     Method,
     Unknown,
     Value,
     character_of,
-    is_decoded,
-    to_text,
+    is_primitive,
+    marks_of,
+    options,
     unknown_from,
 )
 
-_CODE_LENGTH = 24  # a shorter field value is data
+ITEMS = "[]"  # the name under which items of the reader's own arrays are given
+_INHERITED = "prototype."
+_LONGEST_CHAIN = 16
+_CONVERTERS = frozenset({"toString", "valueOf", "toJSON", "toLocaleString", "then"})  # called without being named
+_OF_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"})
+_OF_EVERY_FUNCTION = frozenset({"call", "apply", "bind", "toSource", "name", "length", "arguments", "caller"})
 
 
 def get(machine: Machine, receiver: Value, key: Value) -> Value:
-    if type(key) is float and isinstance(receiver, list | str):
-        if not (key.is_integer() and 0 <= key < len(receiver)):
-            return None
-        return character_of(receiver, receiver[int(key)]) if isinstance(receiver, str) else receiver[int(key)]
-    if type(receiver) is Unknown and not receiver.decoded:
-        receiver = Host(UNNAMED)
-    if (name := to_text(key)) is None:
-        if type(receiver) is Host:
-            return receiver.child(UNNAMED_DECODED if is_decoded(key) else UNNAMED)
-        return unknown_from(character_of(receiver, "") if isinstance(receiver, str) else receiver, key)
-    if type(receiver) is dict:
-        return receiver.get(name, receiver["__proto__"].get(name) if type(receiver.get("__proto__")) is dict else None)
-    if name == "constructor":
-        return Host("String" if isinstance(receiver, str) else "Function")
-    if type(receiver) is Host:
+    """Return `receiver[key]`."""
+    kind = type(receiver)
+    if kind is Choice or type(key) is Choice:
+        # Reading from undefined throws, so no value comes of it.
+        present = [option for option in options(receiver) if option is not None and option is not NULL] or [None]
+        return either(get(machine, option, name) for option in present for name in options(key))
+    if isinstance(receiver, str) and not receiver.isascii() and _is_astral(receiver) and not isinstance(key, str):
+        return unknown_from(receiver)
+    if type(key) is float and key.is_integer() and key >= 0:
+        if isinstance(receiver, str):
+            return character_of(receiver, receiver[int(key)]) if key < len(receiver) else None
+        if kind is Array and not (receiver.vague or receiver.named.escaped):
+            return receiver[int(key)] if key < len(receiver) else None
+    name = key if type(key) is str else str(outline(key))
+    if HOLE in name:
+        return _by_unknown_key(
+            machine, receiver, name, marks_of(key) if type(key) is Unknown else unknown_from(key).marks
+        )
+    if kind is Host:
         return _of_host(machine, receiver, name)
-    if type(receiver) is Closure:
-        if name == "toString":  # a script that reads its own text does so to decode with it
-            return Method("toString", Decoded(text_of(receiver.node)))
-        return receiver.properties.setdefault(name, {}) if name == "prototype" else receiver.properties.get(name)
-    if name == "length" and isinstance(receiver, str | list | Bulk):
+    if kind is Cells:
+        return _of_object(machine, receiver, name)
+    if kind is Unknown or receiver is None or receiver is NULL:
+        return _of_host(machine, Host("", UNIDENTIFIED, "", unknown_from(receiver).marks), name)
+    return _of_built_in(machine, receiver, name)
+
+
+def items_of(machine: Machine, array: Array) -> Value:
+    """Return what any one item of an array may be."""
+    machine.steps += len(array) // 4
+    return either([*array, *unlisted(array.named, "")])
+
+
+def _of_object(machine: Machine, cells: Cells, name: str) -> Value:
+    found, link = [], cells
+    for _ in range(_LONGEST_CHAIN):
+        if link.wild or link.escaped:
+            found += unlisted(link, name)
+        if name in link:
+            own = _beside_untracked(link[name]) if link.escaped else link[name]
+            return either([own, *found]) if found else own
+        if (parent := link.get("__proto__")) is None:
+            return either([*found, _inherited(machine, cells, name, is_method=name in _OF_EVERY_OBJECT)])
+        if type(parent) is not Cells:
+            break
+        link = parent
+    # What it inherits from is unknown, or one of several objects that may inherit from each other.
+    escapes.release(machine, link.get("__proto__"))
+    return either([*found, get(machine, UNTRACKED, name)])
+
+
+def _beside_untracked(value: Value) -> Value:
+    """Leave out the objects and functions of an escaped object. They have escaped too, and were folded then."""
+    return either(item if is_primitive(item) or type(item) in (Host, Unknown) else UNTRACKED for item in options(value))
+
+
+def _inherited(machine: Machine, receiver: Value, name: str, *, is_method: bool) -> Value:
+    if name in ("constructor", "__proto__"):
+        owner = "String" if isinstance(receiver, str) else "Function"
+        return GLOBAL.child(owner) if name == "constructor" else GLOBAL.child(owner).child("prototype")
+    if name in WATCHED:
+        return Host(UNIDENTIFIED, name)
+    value = Method(name, receiver) if is_method or name.startswith("__") else None
+    added = [machine.given[key] for key in (_INHERITED + name, _INHERITED + HOLE) if key in machine.given]
+    return either([value, *added]) if added else value
+
+
+def _of_built_in(machine: Machine, receiver: Value, name: str) -> Value:
+    kind, is_index = type(receiver), _is_index(name)
+    if kind is Array and (receiver.vague or receiver.named.escaped) and (is_index or name == "length"):
+        return either([items_of(machine, receiver), None]) if is_index else UNKNOWN
+    if isinstance(receiver, str) and name == "length":
+        return float(len(receiver if receiver.isascii() else receiver.encode("utf-16-le", "surrogatepass")[::2]))
+    if isinstance(receiver, Array | Bulk) and name == "length":
         return receiver.length if isinstance(receiver, Bulk) else float(len(receiver))
-    if name.isascii() and name.isdigit() and isinstance(receiver, str | list):
+    if is_index and isinstance(receiver, str | Array):
         return get(machine, receiver, float(name))
-    if name in machine.watched:
-        return _of_host(machine, Host(UNNAMED), name)
-    if name == "callee" or (type(receiver) is Unknown and name != "length"):
-        return HIDDEN
-    extension = Host(f"{'Array' if type(receiver) is list else 'String'}.prototype.{name}")
-    return machine.host_properties.get(extension) or (UNKNOWN if name == "length" else Method(name, receiver))
+    if kind is Closure or kind is Array:
+        if name == "prototype" and kind is Closure and name not in receiver.named:
+            receiver.named[name] = made = Cells()
+            made["constructor"], made.born = receiver, receiver.named.born
+        if name in receiver.named or receiver.named.wild or receiver.named.escaped:
+            own = receiver.named.get(name, Method(name, receiver))
+            return either([own, *unlisted(receiver.named, name)])
+    if kind is Closure and name == "toString":  # a script that reads its own text does so to decode with it
+        return Method(name, Decoded(text_of(receiver.node)))
+    if kind is Closure and name in ("arguments", "caller"):
+        escapes.release(machine, either([receiver, *machine.active]))
+        return UNTRACKED
+    is_method = kind not in (Closure, Method, Bound) or name in _OF_EVERY_FUNCTION
+    return _inherited(machine, receiver, name, is_method=is_method)
+
+
+def _is_astral(text: str) -> bool:
+    """Tell whether a text has a character that JavaScript counts as two."""
+    return max(text) > "\uffff"
+
+
+def _is_index(name: str) -> bool:
+    return name.isascii() and name.isdigit() and len(name) < 10 and (name[0] != "0" or name == "0")
 
 
 def _of_host(machine: Machine, receiver: Host, name: str) -> Value:
-    if receiver == GLOBAL and name in machine.globals.variables:
-        return machine.globals.variables[name]
-    if (child := receiver.child(name)) in machine.host_properties:
-        return machine.host_properties[child]
-    if name in machine.watched:
-        machine.trace.mentioned.add(child.path)
-    if machine.reads_fields and (value := host.field_value(child, machine.stored)) is not None:
-        return Decoded(value) if len(value) >= _CODE_LENGTH else value
-    return host.member(receiver, name, machine.stored)
+    if not receiver.name:  # the document, whose properties are the global variables
+        variables = machine.globals.variables
+        if name not in variables:
+            machine.trace.undefined.add(name)
+            own = of_reader(machine, receiver, name)
+        else:
+            own = either([variables[name], receiver.child(name)]) if name in READ_ONLY else variables[name]
+        return either([own, *unlisted(variables, name)]) if variables.wild or variables.escaped else own
+    if name == "constructor":
+        return GLOBAL.child("Function")
+    if name == "length":
+        return UNKNOWN
+    if name in ("call", "apply", "bind") and receiver.name != "Reflect":
+        return Method(name, receiver)
+    value = of_reader(machine, receiver, name)
+    # An XFA script object, or the document under another name, offers the scripts' own functions.
+    if type(shared := machine.globals.variables.get(name)) is Closure and name not in WATCHED:
+        return either([value, shared])
+    return value
+
+
+def of_reader(machine: Machine, receiver: Host, name: str) -> Value:
+    """Return one of the reader's own members, or what a script has put in its place."""
+    if name in SECRETS:
+        machine.trace.reads[name, machine.circumstances] = None
+    value = host.member(receiver, name, machine.stored, looks_up=machine.reads_stored_text)
+    if not machine.given:
+        return value
+    keys = [_given_key(receiver, name), _INHERITED + name, HOLE if receiver.name else ""]
+    if name in host.FIELD_VALUES:
+        keys = (
+            [keys[0], "value:"] if keys[0] != "value:" else [key for key in machine.given if key.startswith("value:")]
+        )
+    if not (given := [machine.given[key] for key in keys if key in machine.given]):
+        return value
+    is_replaced = name not in WATCHED and receiver.child(name) in machine.given_to
+    return either([*given, None if is_replaced else value])
+
+
+def _given_key(receiver: Host, name: str) -> str:
+    """The same object can be reached in many ways, so what is put on one may be read from any other."""
+    if name in host.FIELD_VALUES:
+        return "value:" + ("" if HOLE in receiver.field else host.field_name(receiver) if receiver.field else "")
+    if receiver.name == "prototype":
+        return _INHERITED + (HOLE if HOLE in name else name)
+    return ITEMS if _is_index(name) else HOLE if HOLE in name else name
+
+
+def _by_unknown_key(machine: Machine, receiver: Value, key: str, marks: int) -> Value:
+    kind, is_lost = type(receiver), bool(marks & (LOST | PICKED))
+    found: list[Value]
+    if isinstance(receiver, str | Bulk):
+        found = [unknown_from(character_of(receiver, receiver) if isinstance(receiver, str) else receiver)]
+    elif kind is Cells or kind is Array or kind is Closure:
+        found = [None, *_fitting(machine, receiver if kind is Cells else receiver.named, key)]
+        found += [items_of(machine, receiver)] if kind is Array else []
+    elif kind is Host or kind is Unknown:
+        return _of_reader_by_unknown_key(machine, receiver, key, marks)
+    else:
+        found = [unknown_from(receiver)]
+    if kind is Cells and receiver.wild and UNTRACKED in options(receiver.get(HOLE)) and marks & LOST:
+        found.append(Host(UNIDENTIFIED, HOLE, "", marks))  # it may be a copy of one of the reader's objects
+    if key.strip(HOLE) and UNTRACKED in options(either(found)):
+        found += [Host(UNIDENTIFIED, name) for name in key_names(key) if name in WATCHED]
+    if kind in (Closure, Method, Bound):  # it may be the function's constructor, which runs text
+        return either([*found, Host(UNIDENTIFIED, HOLE, "", marks) if marks & LOST else UNKNOWN])
+    found += [value for name, value in machine.given.items() if is_lost and name.startswith(_INHERITED)]
+    return either([*found, Method(HOLE, receiver)] if marks & LOST else found)
+
+
+def _fitting(machine: Machine, cells: Cells, key: str) -> list[Value]:
+    machine.steps += len(cells) // 4
+    if cells.escaped:
+        return [UNTRACKED, *(item for value in cells.values() for item in options(value) if is_reader_object(item))]
+    found = [value for name, value in cells.items() if name != "__proto__" and (HOLE in name or fits(key, name))]
+    parents = [parent for parent in options(cells.get("__proto__")) if type(parent) is Cells]
+    for parent in parents:
+        found += parent.values()
+    if any("__proto__" in parent for parent in parents):
+        escapes.release(machine, cells["__proto__"])
+    return [*found, UNTRACKED] if any(parent.escaped for parent in parents) else found
+
+
+def _of_reader_by_unknown_key(machine: Machine, receiver: Value, key: str, marks: int) -> Value:
+    owner = receiver if type(receiver) is Host else Host("", UNIDENTIFIED, "", unknown_from(receiver).marks)
+    found = _fitting(machine, machine.globals.variables, key) if owner == GLOBAL else []
+    found += [machine.given[name] for name in (ITEMS, HOLE) if name in machine.given]
+    if key.strip(HOLE):  # part of the name is known
+        found += [_of_host(machine, owner, name) for name in key_names(key)]
+        found += [value for name, value in machine.given.items() if fits(key, name)]
+        return either([*found, Unknown(unknown_from(owner).marks)])
+    if marks & LOST or (is_reader_object(owner) and not marks & PICKED):
+        return either([*found, Host(owner.path, HOLE, owner.field, marks)])
+    return either([*found, Unknown(unknown_from(owner).marks)])
 
 
 def put(machine: Machine, receiver: Value, key: Value, value: Value) -> None:
-    machine.trace.blocks_kept += type(value) is Bulk
-    name = to_text(key)
-    if type(receiver) is list:
-        if type(key) is float and key.is_integer() and 0 <= key < min(len(receiver) + 1024, MAX_LENGTH):
-            receiver += [None] * (int(key) + 1 - len(receiver))
-            receiver[int(key)] = value
-        elif name is None:
-            receiver.append(unknown_from(value))
-    elif name is None:
+    """Fold `receiver[key] = value`."""
+    if type(receiver) is Choice or type(key) is Choice:
+        holders = [option for option in options(receiver) if not is_primitive(option)]
+        if len(holders) == 1 and type(key) is not Choice:
+            put(machine, holders[0], key, value)
+            return
+        for holder in holders:
+            for name in options(key):
+                machine.perhaps(put, machine, holder, name, value)
         return
-    elif receiver == GLOBAL:
-        machine.assign(machine.globals.variables, name, value)
-    elif type(receiver) is Host:
-        machine.host_properties[receiver.child(name)] = value
-    elif type(receiver) is dict:
-        machine.assign(receiver, name, value)
-    elif type(receiver) is Closure:
-        receiver.properties[name] = value
+    kind, name = type(receiver), str(outline(key))
+    machine.trace.blocks_kept += type(value) is Bulk
+    if name in _CONVERTERS or (HOLE in name and marks_of(key) & LOST):
+        escapes.release_functions(machine, value, either([receiver, UNTRACKED]))
+    if kind is Array and (_is_index(name) or name == "length" or HOLE in name):
+        _put_item(machine, receiver, name, value)
+    if kind is Cells or kind is Closure or (kind is Array and not (_is_index(name) or name == "length")):
+        _put_property(machine, receiver if kind is Cells else receiver.named, name, value)
+    elif kind is Host and not receiver.name:
+        _put_property(machine, machine.globals.variables, name, value)
+    elif kind is not Array and not is_primitive(receiver):
+        if marks_of(receiver) & LOST:  # it may be any object that has escaped
+            escapes.release(machine, value)
+        give(machine, receiver if kind is Host else Host("", UNIDENTIFIED), name, value)
+
+
+def delete(machine: Machine, receiver: Value, key: Value) -> None:
+    """Fold `delete receiver[key]`, which may fail, or uncover what is inherited."""
+    for holder in options(receiver):
+        for name in map(outline, options(key)):
+            if holder == GLOBAL:
+                machine.perhaps(put, machine, holder, name, either([None, GLOBAL.child(name)]))
+            elif type(holder) is Cells and "__proto__" in holder:
+                machine.perhaps(put, machine, holder, name, either([None, get(machine, holder["__proto__"], name)]))
+            elif type(holder) is not Host:
+                machine.perhaps(put, machine, holder, name, None)
+
+
+def _put_property(machine: Machine, cells: Cells, name: str, value: Value) -> None:
+    machine.memory.write(cells, name, value)
+    if cells.escaped:
+        escapes.release(machine, value)
+
+
+def _put_item(machine: Machine, array: Array, name: str, value: Value) -> None:
+    index = int(name) if _is_index(name) else MAX_LENGTH
+    if array.vague or index >= min(len(array) + 1024, MAX_LENGTH):
+        machine.memory.rearrange(array, [])
+        array.append(value)
+        array.vague = True
+    else:
+        machine.memory.rearrange(array, array[index : index + 1])
+        array += [None] * (index + 1 - len(array))
+        array[index] = value
+    if array.named.escaped:
+        escapes.release(machine, value)
+
+
+def give(machine: Machine, receiver: Host, name: str, value: Value) -> None:
+    """Store a value on one of the reader's objects."""
+    if receiver.name == "global":  # the one object on which the reader keeps just what it is given
+        machine.given_to.add(receiver.child(name))
+    elif receiver.name != "prototype" and not any(_is_worth_keeping(option, name) for option in options(value)):
+        return
+    escapes.note_code(machine, value)
+    if type(value) is not Decoded:  # it is read back under many names, where it must not pass for packing
+        value = each(lambda item: Unknown(item.marks & ~DECODED, item.text) if type(item) is Unknown else item, value)
+    key = _given_key(receiver, name)
+    old = machine.given.get(key, MISSING)
+    machine.given[key] = value if old is MISSING else either([old, value])
+
+
+def _is_worth_keeping(value: Value, name: str) -> bool:
+    """Tell whether a value holds something that the reader's own couldn't."""
+    if type(value) is Host and (value.name in WATCHED or is_reader_object(value)):
+        return True
+    return bool(unknown_from(value).marks & (LOST | ANSWER | (0 if name in host.FIELD_VALUES else LARGE)))

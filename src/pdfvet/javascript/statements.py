@@ -1,230 +1,226 @@
 """Folding statements. Every branch is visited, whether or not the script would take it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pdfvet.javascript import operators
-from pdfvet.javascript.expressions import bind, closure, name_of
-from pdfvet.javascript.machine import Handler, Jump, Machine, Scope, parts_of
-from pdfvet.javascript.syntax import text_of
-from pdfvet.javascript.trace import MANY_BLOCKS
-from pdfvet.javascript.values import (
-    HIDDEN,
-    UNKNOWN,
-    Bulk,
-    Host,
-    Unknown,
-    Value,
-    is_binary,
-    is_decoded,
-    truth,
-    unknown_from,
-)
+from pdfvet.javascript import escapes, operators, variables
+from pdfvet.javascript.choices import either
+from pdfvet.javascript.expressions import closure, decide, unfollowed
+from pdfvet.javascript.machine import Handler, Jump, Machine
+from pdfvet.javascript.syntax import FUNCTION_DECLARATIONS, bound_names, name_of, parts_of, text_of
+from pdfvet.javascript.values import GLOBAL, UNTRACKED, Cells, Scope, Value, options
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_DECLARATIONS = ("function_declaration", "generator_function_declaration")
-_FEW_ROUNDS, _MOST_ROUNDS = 40, 20_000
-_SHORT_LOOP = 2000  # bytes
-_SPRAY_BLOCK = float(1 << 16)
+_LEXICAL = ("lexical_declaration", "class_declaration")
+_IS_UNDEFINED = re.compile(rb"""\(\s*+typeof[\s(]++(?:this\.)?(\w++)[\s)]*+===?\s*+["']undefined["']\s*+\)""")
+_NAME = re.compile(r"[A-Za-z_$][\w$]*+")
 
 
 def _block(machine: Machine, node: "Node", scope: Scope) -> Value:
-    statements, value = parts_of(node), None
+    statements = parts_of(node)
+    scope = _declare(machine, statements, scope, is_top=node.type == "program" and not scope.parent)
+    value = _run(machine, statements, scope)
+    return value if node.type == "program" else None
+
+
+def _declare(machine: Machine, statements: list["Node"], scope: Scope, *, is_top: bool = False) -> Scope:
+    """Return a block's scope, with the functions and block-scoped variables that exist from its start."""
+    functions, inner = [], scope
     for statement in statements:
-        if statement.type in _DECLARATIONS:
-            _function(machine, statement, scope)
+        if (kind := statement.type) in FUNCTION_DECLARATIONS:
+            functions.append(statement)
+        elif kind in _LEXICAL and not is_top:
+            inner = scope.block() if inner is scope else inner
+            declarators = parts_of(statement) if kind == "lexical_declaration" else [statement]
+            names = (name for part in declarators for name in bound_names(part.child_by_field_name("name")))
+            inner.variables.update(dict.fromkeys(names))
+    for function in functions:
+        _function(machine, function, inner)
+    return inner
+
+
+def _run(machine: Machine, statements: list["Node"], scope: Scope) -> Value:
+    value = None
     for index, statement in enumerate(statements):
-        if statement.type not in _DECLARATIONS:
+        if (kind := statement.type) not in FUNCTION_DECLARATIONS:
             try:
-                value = _statement(machine, statement, scope)
+                result = visit(machine, statement, scope)
             except Jump:
                 for skipped in statements[index + 1 :]:
                     machine.postpone(skipped, scope)
                 raise
-    return value if node.type == "program" else None
+            # What eval gives back is the last statement's value, which is followed only for an expression.
+            value = result if kind == "expression_statement" else UNTRACKED if kind.endswith("statement") else value
+    return value
 
 
-def _statement(machine: Machine, node: "Node | None", scope: Scope) -> Value:
+def visit(machine: Machine, node: "Node | None", scope: Scope) -> Value:
+    """Fold a statement, and note that it needs no other folding."""
     if node:
         machine.visited.add(node.id)
     return machine.fold(node, scope)
 
 
 def _function(machine: Machine, node: "Node", scope: Scope) -> None:
-    scope.variables[name_of(node.child_by_field_name("name"))] = closure(machine, node, scope)
+    variables.assign(machine, name_of(node.child_by_field_name("name")), closure(machine, node, scope), scope)
 
 
-def _declarator(machine: Machine, node: "Node", scope: Scope) -> None:
-    target, value = node.child_by_field_name("name"), node.child_by_field_name("value")
-    if value:
-        bind(machine, target, machine.fold(value, scope), scope, declare=True)
-    elif scope.parent:  # a bare `var app` at the top leaves the reader's own in place
-        scope.variables.setdefault(name_of(target), None)
+def _class(machine: Machine, node: "Node", scope: Scope) -> Value:
+    variables.assign(machine, name_of(node.child_by_field_name("name")), UNTRACKED, scope)
+    return unfollowed(machine, node, scope)
 
 
-@contextmanager
-def _uncertain(machine: Machine) -> Iterator[None]:
-    """After code that may not run, a variable keeps the value of most concern that it could have."""
-    with machine.recording() as overwritten:
-        yield
-    for variables, name, old in overwritten:
-        if machine.concern(old) > machine.concern(variables[name]):
-            variables[name] = old
+def _field(machine: Machine, node: "Node", scope: Scope) -> Value:
+    """Fold a class's field, which gets its value whenever an instance is made."""
+    start = machine.memory.now()
+    unfollowed(machine, node, Scope(Cells(), scope, UNTRACKED))
+    machine.memory.distrust(start)
+    return None
+
+
+def _declaration(machine: Machine, node: "Node", scope: Scope) -> None:
+    for declarator in parts_of(node):
+        target, value = declarator.child_by_field_name("name"), declarator.child_by_field_name("value")
+        if value:
+            variables.bind(machine, target, machine.fold(value, scope), scope)
+        elif declarator.is_error:
+            machine.fold(declarator, scope)
+        elif not scope.parent:  # undefined, unless it is the reader's own or another script's
+            machine.declare(name_of(target))
 
 
 def _if(machine: Machine, node: "Node", scope: Scope) -> None:
     link: Node | None = node
-    undecided = []
+    is_undecided = False
     while link and link.type == "if_statement":  # a run of else-ifs nests to the right
-        known = truth(machine.fold(link.child_by_field_name("condition"), scope))
+        test = link.child_by_field_name("condition")
+        value = machine.perhaps(machine.fold, test, scope) if is_undecided else machine.fold(test, scope)
         taken, otherwise = link.child_by_field_name("consequence"), link.child_by_field_name("alternative")
         link = next(iter(parts_of(otherwise)), None) if otherwise else None
-        if known:
+        if known := decide(machine, value):
             machine.postpone(link, scope)
             link = taken
             break
         if known is None:
-            undecided.append(taken)
+            is_undecided = True
+            machine.perhaps(visit, machine, taken, scope)
+            _note_guard(machine, test)
         else:
             machine.postpone(taken, scope)
-    if not undecided:
-        _statement(machine, link, scope)
-        return
-    machine.conditions += 1
-    with _uncertain(machine):
-        for branch in (*undecided, link):
-            machine.fold_perhaps(branch, scope)
-    machine.conditions -= 1
+    if link and is_undecided:
+        machine.perhaps(visit, machine, link, scope)
+    elif link:
+        visit(machine, link, scope)
 
 
-def _alternatives(machine: Machine, node: "Node", scope: Scope) -> None:
-    """Fold a switch's cases, or a try's clauses."""
-    jumps = len(machine.possible_jumps)
-    with _uncertain(machine):
-        for part in parts_of(node):
-            machine.fold_perhaps(part, scope)
-    if node.type == "switch_body":
-        machine.possible_jumps[jumps:] = [jump for jump in machine.possible_jumps[jumps:] if jump.kind != "break"]
+def _note_guard(machine: Machine, test: "Node | None") -> None:
+    """After `if (typeof x == "undefined") x = {}`, x is defined either way."""
+    if test and (guard := _IS_UNDEFINED.fullmatch(test.text or b"")):
+        name, cells = guard[1].decode(), machine.globals.variables
+        if any(type(option) is Cells for option in options(cells.get(name))):
+            cells[name] = either(option for option in options(cells[name]) if option is not None)
 
 
-def _catch(machine: Machine, node: "Node", scope: Scope) -> None:
-    thrown = [jump.value for jump in machine.possible_jumps[-4:] if jump.kind == "throw"]
-    bind(machine, node.child_by_field_name("parameter"), (thrown or [UNKNOWN])[-1], scope, declare=True)
-    machine.fold(node.child_by_field_name("body"), scope)
-
-
-def _loop(machine: Machine, node: "Node", scope: Scope) -> None:
-    condition, step = node.child_by_field_name("condition"), node.child_by_field_name("increment")
-    machine.fold(node.child_by_field_name("initializer"), scope)
-
-    def rounds() -> Iterator[bool | None]:
-        if node.type == "do_statement":
-            yield True
-        while True:
-            endless = condition is None or condition.type == "empty_statement"
-            if (known := endless or truth(machine.fold(condition, scope))) is False:
-                return
-            yield known
-            machine.fold(step, scope)
-
-    _unroll(machine, node, scope, rounds())
-
-
-def _for_in(machine: Machine, node: "Node", scope: Scope) -> None:
-    target, collection = node.child_by_field_name("left"), machine.fold(node.child_by_field_name("right"), scope)
-    operator = node.child_by_field_name("operator")
-
-    def rounds() -> Iterator[bool | None]:
-        if not isinstance(collection, list | dict | str):
-            bind(machine, target, unknown_from(collection), scope)
-            yield None
-            return
-        by_key = isinstance(collection, dict) or (operator is not None and operator.type == "in")
-        keys = collection if isinstance(collection, dict) else map(str, range(len(collection)))
-        for item in list(keys if by_key else collection):
-            bind(machine, target, item, scope)
-            yield True
-
-    _unroll(machine, node, scope, rounds())
-
-
-def _unroll(machine: Machine, node: "Node", scope: Scope, rounds: Iterator[bool | None]) -> None:
-    """Go round while the loop is pure and its end is known. Otherwise go round once more, and forget its results."""
-    body, jumps, host_calls = node.child_by_field_name("body"), len(machine.possible_jumps), machine.host_calls
-    blocks = machine.trace.blocks_kept
-    machine.postpone(body, scope)
-    for done, known in enumerate(rounds):
-        decided = known and all(jump.kind == "continue" for jump in machine.possible_jumps[jumps:][-4:])
-        pure = machine.host_calls == host_calls or done < 4
-        pure &= done < (_MOST_ROUNDS if machine.may_unpack else _FEW_ROUNDS)
-        if not (decided and pure and machine.has_fuel and machine.trace.blocks_kept < blocks + MANY_BLOCKS):
-            _last_round(machine, node, scope)
-            break
-        try:
-            _statement(machine, body, scope)
-        except Jump as jump:
-            if jump.kind == "break":
+def _switch(machine: Machine, node: "Node", scope: Scope) -> None:
+    subject, body = machine.fold(node.child_by_field_name("value"), scope), node.child_by_field_name("body")
+    cases = [(part.child_by_field_name("value"), part) for part in (parts_of(body) if body else ())]
+    bodies = [[part] if part.is_error else part.children_by_field_name("body") for _, part in cases]
+    scope = _declare(machine, [statement for statements in bodies for statement in statements], scope)
+    start, is_undecided = next((index for index, (test, _) in enumerate(cases) if test is None), len(cases)), False
+    for index, (test, _) in enumerate(cases):
+        if test is not None:
+            value = machine.perhaps(machine.fold, test, scope) if is_undecided else machine.fold(test, scope)
+            known = decide(machine, operators.binary("===", subject, value))
+            is_undecided |= known is None
+            if known and not is_undecided:
+                start = index
                 break
-            if jump.kind != "continue":
-                raise
-    machine.possible_jumps[jumps:] = [jump for jump in machine.possible_jumps[jumps:] if jump.kind == "return"][:8]
+    jumps = len(machine.possible_jumps)
+    for statements in bodies:
+        for statement in () if is_undecided else statements:
+            machine.postpone(statement, scope)
+    try:
+        for statements in bodies if is_undecided else bodies[start:]:
+            if is_undecided:
+                machine.perhaps(_run, machine, statements, scope)
+            else:
+                _run(machine, statements, scope)
+    except Jump as jump:
+        if (jump.kind, jump.value) != ("break", None):
+            machine.pass_on(jump, jumps)
+    machine.land(jumps, lambda jump: (jump.kind, jump.value) == ("break", None))
 
 
-def _last_round(machine: Machine, node: "Node", scope: Scope) -> None:
-    body, blocks = node.child_by_field_name("body"), machine.trace.blocks_kept
-    if body:
-        machine.visited.add(body.id)
-    with machine.recording() as overwritten:
-        machine.fold_perhaps(body, scope)
-        machine.fold(node.child_by_field_name("increment"), scope)
-    if machine.trace.blocks_kept > blocks:
-        machine.trace.blocks_kept += MANY_BLOCKS
-    for variables, name, old in overwritten:
-        value = variables[name]
-        if body and _doubles(name, old, value, node):
-            variables[name] = Bulk(_SPRAY_BLOCK, is_binary(old) or old == HIDDEN)
-            machine.note_result(variables[name], body)
-        elif type(value) is not Bulk and machine.concern(value) < 2 and not isinstance(value, list | dict):
-            variables[name] = HIDDEN if is_decoded(value) else UNKNOWN
+def _try(machine: Machine, node: "Node", scope: Scope) -> None:
+    """Any step of the body may throw, so every value that a variable had in it may remain."""
+    start, jumps = machine.memory.now(), len(machine.possible_jumps)
+    machine.conditions -= 1  # the body is reached for sure
+    try:
+        machine.perhaps(machine.fold, node.child_by_field_name("body"), scope)
+    finally:
+        machine.conditions += 1
+    machine.memory.merge(start, at_any_point=True)
+    if handler := node.child_by_field_name("handler"):
+        thrown = [jump.value for jump in machine.land(jumps, lambda jump: jump.kind == "throw")]
+        inner, parameter = scope.block(), handler.child_by_field_name("parameter")
+        inner.variables.update(dict.fromkeys(bound_names(parameter)))
+        variables.bind(machine, parameter, either([*thrown, UNTRACKED]), inner)
+        machine.perhaps(machine.fold, handler.child_by_field_name("body"), inner)
+    if finalizer := node.child_by_field_name("finalizer"):
+        machine.memory.merge(start, at_any_point=True)
+        machine.fold(finalizer.child_by_field_name("body"), scope)
 
 
-def _doubles(name: str, old: Value, new: Value, loop: "Node") -> bool:
-    """Tell whether a loop with no known end keeps adding a text to itself."""
-    if isinstance(old, str):
-        return bool(old) and isinstance(new, str | Bulk) and new == operators.add(old, old)
-    if type(old) not in (Unknown, Host) or loop.end_byte - loop.start_byte > _SHORT_LOOP:
-        return False
-    compact = "".join(text_of(loop).split())
-    return f"{name}.length" in compact and bool(re.search(rf"\b({re.escape(name)})(\+=|=\1\+)\1\b", compact))
+def _labeled(machine: Machine, node: "Node", scope: Scope) -> None:
+    leaves, jumps = ("break", name_of(node.child_by_field_name("label"))), len(machine.possible_jumps)
+    try:
+        machine.fold(node.child_by_field_name("body"), scope)
+    except Jump as jump:
+        if (jump.kind, jump.value) != leaves:
+            machine.pass_on(jump, jumps)
+    machine.land(jumps, lambda jump: (jump.kind, jump.value) == leaves)
 
 
 def _with(machine: Machine, node: "Node", scope: Scope) -> None:
     subject = machine.fold(node.child_by_field_name("object"), scope)
-    if type(subject) is dict:
-        scope = scope.child(subject)
-    elif type(subject) is Host:
-        scope = Scope(scope.variables, scope.parent, scope.this, subject)
-    machine.fold(node.child_by_field_name("body"), scope)
+    inner = scope if subject == GLOBAL and not scope.parent else Scope(Cells(), scope, scope.this, True, subject)
+    machine.fold(node.child_by_field_name("body"), inner)
 
 
 def _jump(machine: Machine, node: "Node", scope: Scope) -> None:
     kind, parts = node.type.removesuffix("_statement"), parts_of(node)
-    raise Jump(kind, machine.fold(parts[0], scope) if parts and kind in ("return", "throw") else None)
+    if kind in ("break", "continue"):
+        raise Jump(kind, name_of(parts[0]) if parts else None)
+    value = machine.fold(parts[0], scope) if parts else None
+    if kind == "throw":
+        escapes.note_code(machine, value)
+    raise Jump(kind, value)
+
+
+def _error(machine: Machine, node: "Node", scope: Scope) -> Value:
+    """Fold what the parser couldn't place. A reader may understand it, and set any variable that it names."""
+    for part in parts_of(node):
+        machine.perhaps(machine.fold, part, scope)
+    for name in dict.fromkeys(_NAME.findall(text_of(node))):
+        if isinstance(old := variables.read(machine, name, scope), str):
+            variables.assign(machine, name, either([old, UNTRACKED]), scope)
+    return UNTRACKED
 
 
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(("program", "statement_block", "switch_case", "switch_default", "ERROR"), _block),
-    **dict.fromkeys(_DECLARATIONS, _function),
-    "variable_declarator": _declarator,
-    "if_statement": _if,
-    **dict.fromkeys(("switch_body", "try_statement"), _alternatives),
-    "catch_clause": _catch,
-    **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _loop),
-    "for_in_statement": _for_in,
-    "with_statement": _with,
+    **dict.fromkeys(("program", "statement_block"), _block),
+    **dict.fromkeys(FUNCTION_DECLARATIONS, _function),
+    **dict.fromkeys(("variable_declaration", "lexical_declaration"), _declaration),
     **dict.fromkeys(("return_statement", "break_statement", "continue_statement", "throw_statement"), _jump),
+    **dict.fromkeys(("empty_statement", "property_identifier", "comment", "html_comment"), lambda *_: None),
+    **dict.fromkeys(("field_definition", "class_static_block"), _field),
+    "class_declaration": _class,
+    "if_statement": _if,
+    "switch_statement": _switch,
+    "try_statement": _try,
+    "labeled_statement": _labeled,
+    "with_statement": _with,
+    "ERROR": _error,
 }

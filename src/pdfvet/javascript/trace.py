@@ -1,74 +1,127 @@
-"""What folding learned about one script."""
+"""What folding has learned about one script so far."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from pdfvet.javascript.values import Host, Value
+from pdfvet.javascript.behaviour import Argument, Behaviour, Blocks, Call, Circumstances, Layer, Possibility
+from pdfvet.javascript.conversions import outline
+from pdfvet.javascript.known_calls import OUTWARD
+from pdfvet.javascript.values import (
+    ABSENT,
+    ANSWER,
+    DECODED,
+    HOLE,
+    LARGE,
+    LOST,
+    NULL,
+    PICKED,
+    TYPED,
+    UNIDENTIFIED,
+    UNREAD,
+    Bulk,
+    Cells,
+    Unknown,
+    Value,
+    is_primitive,
+    marks_of,
+    options,
+    unknown_from,
+)
 
-# The calls that run text as code, and which argument holds it.
-RUNNERS = {
-    "eval": 0,
-    "Function": -1,
-    "setTimeOut": 0,
-    "setTimeout": 0,
-    "setInterval": 0,
-    "addScript": 1,
-    "setAction": 1,
-    "setPageAction": 2,
-}
-SCRIPT_KEYS = ("cExpr", "cScript", "cExec", "cEnable", "cMarked")  # named arguments that hold code
-UNNAMED, UNNAMED_DECODED = "?", "??"  # stand for a member whose name could not be worked out
 MANY_BLOCKS = 8
 
 
-@dataclass(frozen=True, slots=True)
-class HostCall:
-    path: str  # ends with UNNAMED where the member's name could not be worked out
-    arguments: tuple[Value, ...]
+class Run(NamedTuple):
+    """Text that is handed over to be run."""
+
+    source: str | None
+    marks: int
     evidence: str
-    concealed: bool = False  # its name is not written out in the script
-    dormant: bool = True  # it stands in a function that nothing is seen to call
-    conditional: bool = True
-
-    @property
-    def name(self) -> str:
-        return self.path.rpartition(".")[2]
-
-
-@dataclass(frozen=True, slots=True)
-class Layer:
-    """Text that the script hands over to be run."""
-
-    source: str | None  # None where it could not be worked out
-    decoded: bool
-    evidence: str
+    dormant: bool
 
 
 @dataclass(slots=True)
 class Trace:
-    calls: list[HostCall] = field(default_factory=list)
-    layers: list[Layer] = field(default_factory=list)
-    mentioned: set[str] = field(default_factory=set)  # watched members that it takes hold of, called or not
+    """Grows while a script is folded."""
+
+    calls: dict[Call, int] = field(default_factory=dict)  # with the marks of all that went into each
+    runs: dict[Run, None] = field(default_factory=dict)
+    reads: dict[tuple[str, Circumstances], None] = field(default_factory=dict)
+    undefined: set[str] = field(default_factory=set)  # global names that it read before any script had set them
     largest_block: float = 0  # of repeated data
     binary_block: bool = False
     blocks_kept: int = 0  # how many such blocks go into arrays
     block_evidence: str = ""
-    unparsed: list[str] = field(default_factory=list)  # layers, the script included, that are not valid JavaScript
+    unparsed: dict[str, None] = field(default_factory=dict)
 
     @property
-    def has_unknowns(self) -> bool:
-        unknown_call = any(UNNAMED in call.name or Host in map(type, call.arguments) for call in self.calls)
-        return unknown_call or any(layer.source is None for layer in self.layers)
+    def leads_out(self) -> bool:
+        """Tell whether it makes a call with an address."""
+        return any(call.name.value in OUTWARD and not call.when.dormant for call in self.calls)
 
-    def after(self, earlier: "Trace") -> "Trace":
-        """Add what an earlier folding of the same script established, but not what it left open."""
-        self.calls += [call for call in earlier.calls if UNNAMED not in call.name]
-        self.layers += [layer for layer in earlier.layers if layer.source and layer not in self.layers]
-        self.mentioned |= earlier.mentioned
-        solved = {layer.evidence for layer in self.layers} | {call.evidence for call in self.calls}
-        self.layers += [layer for layer in earlier.layers if layer.evidence not in solved]
-        self.calls += [call for call in earlier.calls if call.evidence not in solved]
+    @property
+    def has_untraced_code(self) -> bool:
+        """Tell whether it runs text, or calls a member, that the script's own text may have gone into."""
+        return any(run.marks & LOST for run in self.runs) or any(call.name.untraced for call in self.calls)
+
+    def excuse_untraced_code(self) -> None:
+        """Count such text as merely unknown, unless it is decoded or picks one of the reader's own members."""
+        self.runs = {run if run.marks & DECODED else run._replace(marks=run.marks & ~LOST): None for run in self.runs}
+        self.calls = {
+            call: marks
+            for call, marks in self.calls.items()
+            if call.name.is_known or call.name.decoded or not call.path.startswith(UNIDENTIFIED)
+        }
+
+    def drop_unread(self) -> None:
+        """Forget what was left open for want of stored text."""
+        self.calls = {call: marks for call, marks in self.calls.items() if not marks & UNREAD}
+        self.runs = {run: None for run in self.runs if not run.marks & UNREAD}
+
+    def drop_solved(self, later: "Trace") -> None:
+        """Forget what was left open here, and has been folded again since."""
+        again = {call.evidence for call in later.calls} | {run.evidence for run in later.runs}
+        self.runs = {run: None for run in self.runs if run.evidence not in again or run.source}
+        self.calls = {
+            call: marks
+            for call, marks in self.calls.items()
+            if call.evidence not in again or all(part.is_known for part in (call.name, *call.given))
+        }
+
+    def add(self, earlier: "Trace") -> None:
+        """Add what an earlier folding of the same script found."""
+        self.calls = earlier.calls | self.calls
+        self.runs = earlier.runs | self.runs
+        self.reads |= earlier.reads
+        self.unparsed |= earlier.unparsed
         if earlier.largest_block > self.largest_block:
             self.largest_block, self.block_evidence = earlier.largest_block, earlier.block_evidence
         self.binary_block |= earlier.binary_block
         self.blocks_kept = max(self.blocks_kept, earlier.blocks_kept)
-        return self
+
+    def behaviour(self) -> Behaviour:
+        """Return the finished record."""
+        layers = (
+            Layer(run.source, run.evidence, bool(run.marks & DECODED), bool(run.marks & LOST), run.dormant)
+            for run in self.runs
+            if run.source or run.marks != TYPED  # working out what the user types hides nothing
+        )
+        blocks = Blocks(self.largest_block, self.binary_block, self.blocks_kept >= MANY_BLOCKS, self.block_evidence)
+        return Behaviour((*self.calls,), (*dict.fromkeys(layers),), (*self.reads,), blocks, (*self.unparsed,))
+
+
+def as_argument(value: Value) -> Argument:
+    """Return all that a value may be."""
+    return tuple(map(_possibility, options(value)))
+
+
+def _possibility(value: Value) -> Possibility:
+    if is_primitive(value):
+        plain = None if value is NULL else str(value) if isinstance(value, str) else value
+        return Possibility(plain, decoded=bool(marks_of(value)))
+    text = HOLE if type(value) is Cells else str(outline(value))
+    marks = value.marks if type(value) is Unknown else unknown_from(value).marks if HOLE in text else 0
+    if marks == ABSENT and text == HOLE:  # what is left of a version check whose settings were deleted
+        return Possibility(None)
+    flags = (bool(marks & mark) for mark in (LOST | PICKED, DECODED, LARGE, ANSWER))
+    return Possibility(text, *flags, type(value) is Bulk)  # type: ignore[call-arg]

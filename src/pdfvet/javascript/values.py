@@ -1,17 +1,37 @@
-"""The values that folding works with, and JavaScript's conversions between them.
+"""The values that folding works with.
 
-Known values are `str`, `float`, `bool`, `None` (undefined or null), `list` and `dict`.
+Known values are `str`, `float`, `bool`, `None` (undefined), `NULL`, `Array` and `Cells`. A value is never guessed:
+where a script could hold one of several it is a `Choice`, and where folding can't tell it is `Unknown`.
 """
 
-import math
+import itertools
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pdfvet.javascript.behaviour import HOLE as HOLE
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 Value = Any
-_PACKED_LENGTH = 24
-_FIELD_PATH = re.compile(r"(?:[A-Za-z_$#][\w\[\]]{0,40}+\.){1,12}[\w\[\]]{1,40}+")
 MAX_LENGTH = 1 << 22  # a longer string or array is kept only as its length
+PACKED_LENGTH = 24  # text this long can hold code
+CLOCK = itertools.count()  # tells which objects were made before a branch began
+
+# Marks say what went into an unknown value. Without any, it comes from the reader or the user.
+DECODED = 1  # the output of a decoder
+LOST = 2  # the script's own text or objects, in a way that folding did not follow
+PICKED = 4  # one of the script's own plain words, none of which is part of a call's name
+LARGE = 8  # a number too large for a field's width
+GROWS = 16  # a loop adds to it
+UNREAD = 32  # a field or a note that has not been looked up yet
+TYPED = 64  # a field that holds nothing until the user fills it
+ANSWER = 128  # the answer to a prompt
+ABSENT = 256  # a member of an object that neither a script nor the reader defines
+_WIDEST_FIELD = 255
+_SAYS_SOMETHING = re.compile(rf"[^\d\s.,+*/%$'\"{HOLE}-]|[\d,\s%]{{{PACKED_LENGTH}}}")
 
 
 class Decoded(str):
@@ -20,34 +40,75 @@ class Decoded(str):
     __slots__ = ()
 
 
+class Null:
+    """The type of JavaScript's null."""
+
+
+NULL = Null()
+
+
+class Cells(dict[str, Value]):
+    """An object's properties, or a scope's variables."""
+
+    __slots__ = ("born", "escaped", "wild")
+    __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__  # type: ignore[assignment]
+
+    def __init__(self) -> None:
+        self.born = next(CLOCK)
+        self.escaped = False  # code that folding doesn't follow may change it
+        self.wild: tuple[str, ...] = ()  # the keys that have holes
+
+
+class Array(list[Value]):
+    """An array. Once it is `vague`, any of its items may be at any index."""
+
+    __slots__ = ("born", "named", "vague")
+    __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__  # type: ignore[assignment]
+
+    def __init__(self, items: Iterable[Value] = (), *, vague: bool = False) -> None:
+        super().__init__(items)
+        self.born, self.vague, self.named = next(CLOCK), vague, Cells()
+
+
 @dataclass(frozen=True, slots=True)
 class Unknown:
     """A value that only running the script would give."""
 
-    decoded: bool = False
-    prefix: str = ""  # what is known of its start, if it is text
+    marks: int = 0
+    text: str = HOLE  # what is known of it as text
 
 
-UNKNOWN = Unknown()
-HIDDEN = Unknown(decoded=True)
+UNKNOWN, UNTRACKED, HIDDEN = Unknown(), Unknown(LOST), Unknown(DECODED | LOST)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """One of several values, none of which is a choice itself."""
+
+    options: tuple[Value, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Host:
     """Something that the reader provides, named by how the script reached it: `app.media.newPlayer`."""
 
-    path: str
-    detail: Value = None  # the argument of the call that returned it, such as a field's name
+    owner: str
+    name: str
+    field: str = ""  # the name of the field that it belongs to
+    marks: int = 0
 
     @property
-    def name(self) -> str:
-        return self.path.rpartition(".")[2]
+    def path(self) -> str:
+        """Its name, after those of its owners."""
+        return f"{self.owner}.{self.name}" if self.owner else self.name
 
-    def child(self, name: str) -> "Host":
-        return Host(f"{self.path[-80:]}.{name}" if self.path else name, self.detail)
+    def child(self, name: str, marks: int = 0) -> "Host":
+        """Return one of its members."""
+        return Host(self.path[-80:], name, self.field, self.marks | marks)
 
 
-GLOBAL = Host("")
+GLOBAL = Host("", "")
+UNIDENTIFIED = "?"  # the owner of a member of an unknown value
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,43 +121,110 @@ class Bulk:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
+    """A regular expression."""
+
     source: str
     flags: str
 
 
 @dataclass(frozen=True, slots=True)
 class Method:
-    """A function with its receiver, and any arguments that were bound to it."""
+    """A built-in method, with the value that it was read from."""
 
-    function: Value  # a name, for a built-in method
+    name: str
     receiver: Value
-    bound: tuple[Value, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """What `bind` returns."""
+
+    function: Value
+    this: Value
+    arguments: tuple[Value, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """The variables that code can see."""
+
+    variables: Cells
+    parent: "Scope | None" = None
+    this: Value = GLOBAL
+    is_block: bool = False  # `var` passes over it
+    subject: Value = None  # of a `with` statement
+
+    def block(self) -> "Scope":
+        """Return a scope for a block inside this one."""
+        return Scope(Cells(), self, self.this, is_block=True)
+
+
+@dataclass(slots=True, eq=False)
+class Closure:
+    """One of the script's own functions."""
+
+    node: "Node"
+    scope: Scope
+    named: Cells = field(default_factory=Cells)
+
+
+def options(value: Value) -> tuple[Value, ...]:
+    """Return all that a value may be."""
+    return value.options if type(value) is Choice else (value,)
+
+
+def is_primitive(value: Value) -> bool:
+    """Tell whether a value is known, and is no object."""
+    return value is None or value is NULL or isinstance(value, str | float | bool)
+
+
+def marks_of(value: Value) -> int:
+    """Return the marks of a value as it stands."""
+    kind = type(value)
+    if kind is Unknown or kind is Host:
+        return int(value.marks)
+    if kind is Choice:
+        marks = 0
+        for option in value.options:
+            marks |= marks_of(option)
+        return marks
+    return DECODED if kind is Decoded else 0
 
 
 def is_decoded(value: Value) -> bool:
-    if type(value) is list:
-        return any(type(item) is Decoded or (type(item) is Unknown and item.decoded) for item in value[:64])
-    return type(value) is Decoded or (type(value) is Unknown and value.decoded)
+    """Tell whether a value, or one of an array's first items, came from a decoder."""
+    return any(marks_of(item) & DECODED for item in (value[:64] if type(value) is Array else (value,)))
 
 
-def could_be_packed(value: Value) -> bool:
-    """Tell whether a value is long enough to hold code, and reads as neither words, an address nor a field's name."""
-    if not isinstance(value, str | list) or len(value) < _PACKED_LENGTH or " " in value or "://" in value:
-        return False
-    return isinstance(value, list) or not _FIELD_PATH.fullmatch(value)
+def unknown_from(*sources: Value) -> Unknown:
+    """Return the result of work on these values that folding can't do."""
+    marks = 0
+    for source in sources:
+        marks |= _marks_passed_on(source)
+    return Unknown(marks & ~GROWS) if marks else UNKNOWN
+
+
+def _marks_passed_on(value: Value, *, nested: bool = False) -> int:
+    kind = type(value)
+    if kind is str or kind is Decoded:
+        return marks_of(value) | (LOST if _SAYS_SOMETHING.search(value) else 0)
+    if kind is float:
+        return LARGE if abs(value) > _WIDEST_FIELD else 0
+    if kind is Host:
+        return int(value.marks)
+    if kind is Unknown:
+        return int(value.marks) | (LOST if value.marks & PICKED or _SAYS_SOMETHING.search(value.text) else 0)
+    if kind is Choice or (kind is Array and not nested):
+        marks = 0
+        for item in value.options if kind is Choice else value:
+            marks |= _marks_passed_on(item, nested=nested or kind is Array)
+        return marks
+    return 0 if value is None or value is NULL or kind is bool else LOST
 
 
 def character_of(text: str, character: str) -> str:
     """Picking letters out of a short text, as forms do with names, hides nothing."""
-    return Decoded(character) if len(text) >= _PACKED_LENGTH or type(text) is Decoded else character
-
-
-def is_known(value: Value) -> bool:
-    return value is None or isinstance(value, str | float | bool | list | dict)
-
-
-def unknown_from(*sources: Value) -> Unknown:
-    return HIDDEN if any(map(is_decoded, sources)) else UNKNOWN
+    return Decoded(character) if len(text) >= PACKED_LENGTH or type(text) is Decoded else character
 
 
 def is_binary(value: Value) -> bool:
@@ -104,60 +232,3 @@ def is_binary(value: Value) -> bool:
     if type(value) is Bulk:
         return value.binary
     return type(value) is Decoded and len(value) > 0 and (value[0] > "\xff" or not value[:8].isprintable())
-
-
-def truth(value: Value) -> bool | None:
-    if type(value) in (Unknown, Host):
-        return None
-    if type(value) is float:
-        return value != 0 and not math.isnan(value)
-    return bool(value) if value is None or isinstance(value, str | bool) else True
-
-
-def to_text(value: Value, depth: int = 0) -> str | None:
-    """Convert as JavaScript does, or return None if the value isn't known."""
-    if isinstance(value, str):
-        return value
-    if type(value) is float:
-        if value.is_integer() and abs(value) < 1e21:
-            return str(int(value))
-        return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}.get(repr(value), repr(value))
-    if type(value) is list:
-        return join(value, ",", depth + 1) if depth < 3 else None
-    if type(value) is Pattern:
-        return f"/{value.source}/{value.flags}"
-    if type(value) is Method and type(value.function) is str:
-        return f"function {value.function}() {{\n    [native code]\n}}"
-    if type(value) is dict:
-        return None if "toString" in value or "valueOf" in value else "[object Object]"
-    return "undefined" if value is None else str(value).lower() if type(value) is bool else None
-
-
-def join(items: list[Value], separator: str, depth: int = 0) -> str | None:
-    texts, length = [], 0
-    for item in items:
-        text = "" if item is None else to_text(item, depth)
-        if text is None or (length := length + len(text) + max(len(separator), 1)) > 2 * MAX_LENGTH:
-            return None
-        texts.append(text)
-    return separator.join(texts)
-
-
-_DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
-_PREFIXED = re.compile(r"0(?:[xX][0-9a-fA-F]{1,200}|[bB][01]{1,200}|[oO][0-7]{1,200})")
-
-
-def to_number(value: Value) -> float | None:
-    if type(value) in (float, bool):
-        return float(value)
-    if (text := to_text(value)) is None:
-        return None
-    text = text.strip() or "0"
-    if _PREFIXED.fullmatch(text):
-        return float(int(text, 0))
-    return float(text) if _DECIMAL.fullmatch(text) else math.nan
-
-
-def to_integer(value: Value, default: int = 0) -> int:
-    number = to_number(value) if value is not None else default
-    return 0 if number is None or math.isnan(number) else int(max(min(number, 2.0**53), -(2.0**53)))

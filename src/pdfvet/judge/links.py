@@ -8,11 +8,12 @@ from urllib.parse import unquote
 from pdfvet import hosts, urls
 from pdfvet.judge import targets
 from pdfvet.judge.catalog import finding
+from pdfvet.judge.scripts import judge_script_link
 from pdfvet.pdf.parts import Action
 from pdfvet.report import Finding
 from pdfvet.unpack.extensions import DOCUMENTS, extension, kind_by_name
 
-_SCRIPT_SCHEMES = frozenset({"javascript", "vbscript", "jscript", "livescript", "data"})
+_SCRIPT_SCHEMES = frozenset({"vbscript", "jscript", "livescript", "data"})
 _ABUSED_SCHEMES = frozenset(
     "ms-msdt search-ms search ms-search ms-officecmd ms-appinstaller ms-cxh-full mhtml ms-its its mk hcp res jar "  # noqa: SIM905
     "shell".split()
@@ -77,7 +78,9 @@ def share_host(target: str) -> str | None:
 def check_link(link: Link) -> Iterator[Finding]:
     action, url = link.action, link.hops[0]
     when, automatic = action.trigger.name, action.trigger.automatic
-    if url.scheme in _SCRIPT_SCHEMES:
+    if url.scheme == "javascript":
+        yield link.finding(*judge_script_link(url.text.partition(":")[2], action.trigger))
+    elif url.scheme in _SCRIPT_SCHEMES:
         yield link.finding("link.script-uri", f"A {url.scheme}: address opens {when}.")
     elif _is_abused(url):
         yield link.finding("link.abused-handler", f"A link starts the {url.scheme}: handler in a way that attacks use.")

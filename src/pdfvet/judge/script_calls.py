@@ -1,121 +1,149 @@
-"""The calls of the reader that matter, and when each does."""
+"""When a call of the reader deserves a finding. The calls are listed in javascript/calls.toml."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from pdfvet.javascript.trace import HostCall
-from pdfvet.javascript.values import Bulk, Unknown, Value, is_decoded, is_known, to_number, to_text
+from pdfvet.javascript.behaviour import HOLE, Argument, Call, Possibility
+from pdfvet.javascript.known_calls import ALWAYS, MAIL, OUTWARD, VULNERABLE
+from pdfvet.pdf.parts import Trigger
 from pdfvet.unpack.extensions import kind_by_name
 
-Arguments = tuple[Value, ...]
-_WIDE_FIELD = re.compile(r"%(?:,\d)?[-+ #0]*+(\d*+)\.?(\d*+)[a-zA-Z]")
+Judgement = tuple[str, str]  # a finding's id and message
+_WIDE_FIELD = re.compile(r"%(?:,\d)?[-+ #0]*+(\d*+)\.?(\d*+)")
 _WIDEST_FIELD = 255
 _LONG_ARGUMENT = 2000
+_FIXED_HOST = re.compile(rf"\s*+(?:https?://[^/?#\\{HOLE}]++[/?#]|mailto:)", re.IGNORECASE)
+_FIXED_PATH = re.compile(rf"\s*+(?:[a-z][^?#{HOLE}]++[?#]|mailto:)", re.IGNORECASE)
+_LAUNCHES = "script.launches-attachment", "A script saves an attachment and launches it."
 
 
-def _argument(arguments: Arguments, position: int, key: str) -> Value:
-    """Acrobat's calls take their arguments in order, or by name in one object."""
-    if arguments and type(arguments[0]) is dict:
-        return arguments[0].get(key)
-    return arguments[position] if position < len(arguments) else None
+def is_unasked(call: Call, trigger: Trigger) -> bool:
+    """Tell whether a call needs no click. A condition in the script doesn't make it the user's choice."""
+    return trigger.automatic and not (call.when.dormant or call.when.clicked)
 
 
-def _is_oversized(value: Value) -> bool:
-    if type(value) is dict:
-        return any(type(item) is not dict and _is_oversized(item) for item in value.values())
-    return type(value) is Bulk or (isinstance(value, str) and len(value) > _LONG_ARGUMENT)
+def is_outward(call: Call) -> bool:
+    """Tell whether a call leads out of the document, to the address in its first argument."""
+    name = str(call.name.value)
+    return name in OUTWARD and bool(re.search(OUTWARD[name].on, call.path))
 
 
-def _any_oversized(arguments: Arguments) -> bool:
-    return any(map(_is_oversized, arguments))
+def targets_of(call: Call) -> Argument:
+    """Return where a call may lead. Any text may be an address, if the call's name is not known."""
+    if is_outward(call):
+        return call.argument(0, OUTWARD[str(call.name.value)].key)
+    return () if call.name.is_known else call.given
 
 
-def _overflows_format(arguments: Arguments) -> bool:
-    template = _argument(arguments, 0, "cFormat")
-    if type(template) is Unknown:
-        return template.decoded
-    sizes = (size for field in _WIDE_FIELD.findall(to_text(template) or "") for size in field if size)
-    return type(template) is Bulk or any(float(size) > _WIDEST_FIELD for size in sizes)
+def judge_call(call: Call, trigger: Trigger, *, has_harmful_attachment: bool) -> Iterator[Judgement]:
+    """Yield what is wrong with a call."""
+    name, unasked = str(call.name.value), is_unasked(call, trigger)
+    if not call.name.is_known:
+        yield _unnamed(call, unasked)
+    elif name in VULNERABLE:
+        yield from _vulnerable(call, name)
+    elif name in MAIL:
+        yield from _mail(call, trigger) if unasked else ()
+    elif is_outward(call):
+        open_ended = (target for target in targets_of(call) if not _is_worked_out(target))
+        yield from (_unknown_target(call, target, unasked) for target in open_ended)
+    elif name == "exportDataObject" and any(map(_may_be_positive, call.argument(3, "nLaunch"))):
+        is_harmful = unasked or has_harmful_attachment or any(map(_names_program, call.argument(0, "cName")))
+        opens = "script.opens-attachment", "A script opens an attached document when asked to."
+        yield _LAUNCHES if is_harmful else opens
+    elif name == "saveAs":
+        yield from _save(call, unasked)
+    elif name == "readFileIntoStream" and any(path.value for path in call.argument(0, "cDIPath")):
+        paths = call.argument(0, "cDIPath")
+        is_named = unasked or any(path.is_known or path.untraced for path in paths)
+        yield ("script.steals-files", "A script reads a named file on the user's computer.") if is_named else _of(name)
+    elif name in ALWAYS:
+        yield _of(name)
 
 
-def _any_negative(arguments: Arguments) -> bool:
-    values = arguments[0].values() if arguments and type(arguments[0]) is dict else arguments
-    return any(type(value) is float and value < -1 for value in values)
+def _of(name: str) -> Judgement:
+    return ALWAYS[name][0], ALWAYS[name][1]
 
 
-def _always(_arguments: Arguments) -> bool:
-    return True
+def _unnamed(call: Call, unasked: bool) -> Judgement:
+    if call.name.decoded or any(given.decoded for given in call.given):
+        return "script.packed", "A script calls a function whose name it decodes in a way that cannot be undone."
+    is_hidden = unasked or (call.name.untraced and not call.when.dormant)
+    rule = "script.unknown-target" if is_hidden else "script.dynamic-code"
+    return rule, "A script calls a function whose name it works out as it runs."
 
 
-# A name, a pattern for what it is called on, the flaw, and whether these arguments reach it.
-_VULNERABLE: dict[str, tuple[str, str, Callable[[Arguments], bool]]] = {
-    "getIcon": (r"Collab|\?", "CVE-2009-0927", _always),
-    "collectEmailInfo": ("", "CVE-2007-5659", _always),
-    "printf": ("", "CVE-2008-2992", _overflows_format),
-    "newPlayer": ("", "CVE-2009-4324", lambda arguments: not arguments or arguments[0] is None),
-    "getAnnots": ("", "CVE-2009-1492", _any_negative),
-    "customDictionaryOpen": ("", "CVE-2009-1493", _always),
-    "printSeps": ("", "CVE-2010-4091", _always),
-    "printd": ("", "CVE-2009-4324", _any_oversized),
-    "ANFancyAlertImpl": ("", "a privilege bypass", _always),
-    "ANVerifyComments": ("", "a privilege bypass", _always),
-    "ANShareFile": ("", "a privilege bypass", _always),
-    "CBSharedReviewIfOfflineDialog": ("", "a privilege bypass", _always),
+def _is_worked_out(target: Possibility) -> bool:
+    """What the reader or the user adds to an address is harmless past its host. The script's own text may not be."""
+    text = str(target.value)
+    return target.is_known or bool(_FIXED_PATH.match(text) or (not target.untraced and _FIXED_HOST.match(text)))
+
+
+def _unknown_target(call: Call, target: Possibility, unasked: bool) -> Judgement:
+    if unasked or (target.untraced and not call.when.dormant):
+        return "script.unknown-target", f"A script calls {call.name.value} with a target that cannot be worked out."
+    return "script.dynamic-code", f"A script calls {call.name.value} with a target that it gets as it runs."
+
+
+def _names_program(name: Possibility) -> bool:
+    return isinstance(name.value, str) and bool(kind_by_name(name.value.replace(HOLE, "")))
+
+
+def _may_be_positive(mode: Possibility) -> bool:
+    return mode.value not in (None, False, "", "0") and not (type(mode.value) is float and mode.value < 1)
+
+
+def _save(call: Call, unasked: bool) -> Iterator[Judgement]:
+    for path in call.argument(0, "cPath"):
+        if _names_program(path):
+            yield "script.system-access", "A script saves the document under a name that Windows would run."
+        elif str(path.value).endswith(HOLE):
+            yield _unknown_target(call, path, unasked and path.untraced)
+
+
+def _mail(call: Call, trigger: Trigger) -> Iterator[Judgement]:
+    shows_draft = all(shown.value in (None, True) for shown in call.argument(0, "bUI"))
+    if trigger.conditional and shows_draft:  # as forms do once they are signed or saved
+        yield "script.unusual-call", f"A script drafts a mail {trigger.name}."
+    else:
+        yield "script.sends-mail", f"A script sends mail {trigger.name}, unasked."
+
+
+def _is_oversized(given: Possibility) -> bool:
+    return given.bulk or (isinstance(given.value, str) and len(given.value) > _LONG_ARGUMENT)
+
+
+def _overflows_format(call: Call) -> bool:
+    for template in call.argument(0, "cFormat"):
+        sizes = (size for field in _WIDE_FIELD.findall(str(template.value)) for size in field if size)
+        if template.bulk or any(float(size) > _WIDEST_FIELD for size in sizes):
+            return True
+        if template.decoded and not template.is_known:
+            return True
+    return False
+
+
+_REACHES_FLAW: dict[str, Callable[[Call], bool]] = {
+    "always": lambda _: True,
+    "wide-format": _overflows_format,
+    "null": lambda call: call.named is None and any(given.value is None for given in call.argument(0, "")),
+    "negative": lambda call: any(type(given.value) is float and given.value < -1 for given in call.given),
+    "oversized": lambda call: any(map(_is_oversized, call.given)),
 }
-# The calls that lead out of the document, and the name of the argument that says where to.
-OUTWARD_CALLS = {
-    "launchURL": "cURL",
-    "getURL": "cURL",
-    "gotoURL": "cURL",
-    "submitForm": "cURL",
-    "openDoc": "cPath",
-    "importAnFDF": "cPath",
-    "importAnXFDF": "cPath",
-    "importTextData": "cPath",
-    "importData": "cPath",
-    "addFeed": "cURL",
-    "request": "cURL",
-    "connect": "cURL",
-}
-_FIXED = {
-    "ActiveXObject": ("script.system-access", "A script asks Windows for an ActiveX object."),
-    "CreateObject": ("script.system-access", "A script asks Windows for an ActiveX object."),
-    "readFileIntoStream": ("script.unusual-call", "A script reads a file."),
-    "uriPutData": ("script.steals-files", "A script writes data to a file or a server."),
-    "removeToolButton": ("script.unusual-call", "A script removes a tool button, as exploits of CVE-2013-3346 do."),
-    "__defineGetter__": ("script.unusual-call", "A script redefines how a property is read."),
-}
-WATCHED = frozenset({*_VULNERABLE, *OUTWARD_CALLS, *_FIXED, "exportDataObject", "saveAs"})
 
 
-def judge_call(call: HostCall, *, launch_is_harmful: bool) -> tuple[str, str] | None:
-    """Return a finding's id and message, if the call deserves one."""
-    name, arguments = call.name, call.arguments
-    if name in _VULNERABLE:
-        receiver, flaw, is_reached = _VULNERABLE[name]
-        if (re.search(receiver, call.path) and is_reached(arguments)) or (
-            name == "getIcon" and _any_oversized(arguments)
-        ):
-            return "script.vulnerable-call", f"A script calls {name} as exploits do ({flaw})."
-    if name == "exportDataObject" and _launches(_argument(arguments, 3, "nLaunch"), arguments):
-        if launch_is_harmful or kind_by_name(to_text(_argument(arguments, 0, "cName")) or ""):
-            return "script.launches-attachment", "A script saves an attachment and launches it."
-        return "script.opens-attachment", "A script opens an attached document when asked to."
-    if name == "saveAs" and kind_by_name(to_text(_argument(arguments, 0, "cPath")) or ""):
-        return "script.system-access", "A script saves the document under a name that Windows would run."
-    if name == "readFileIntoStream" and to_text(_argument(arguments, 0, "cDIPath") or ""):
-        return "script.steals-files", "A script reads a named file on the user's computer."
-    if name in OUTWARD_CALLS and type(target := _argument(arguments, 0, "cURL")) is Unknown and is_decoded(target):
-        return "script.unusual-call", "A script contacts an address that it decodes."
-    return _FIXED.get(name)
-
-
-def _launches(mode: Value, arguments: Arguments) -> bool:
-    return not all(map(is_known, (mode, *arguments[:1]))) or (mode is not None and (to_number(mode) or 0) >= 1)
-
-
-def outward_target(call: HostCall) -> str | None:
-    if call.name in ("request", "connect") and not re.search("HTTP|SOAP", call.path):
-        return None
-    target = _argument(call.arguments, 0, OUTWARD_CALLS[call.name])
-    return target.prefix if type(target) is Unknown else str(target) if isinstance(target, str) else None
+def _vulnerable(call: Call, name: str) -> Iterator[Judgement]:
+    flaw, when, receiver = VULNERABLE[name]
+    is_exposed = re.search(receiver, call.path)
+    if _REACHES_FLAW[when if is_exposed else "oversized"](call):
+        yield "script.vulnerable-call", f"A script calls {name} as exploits do ({flaw})."
+    elif is_exposed and when != "oversized" and not call.when.dormant:
+        deciding = (
+            call.given
+            if when == "negative"
+            else call.argument(0, "cFormat")
+            if call.named is None or when == "wide-format"
+            else ()
+        )
+        if any(not given.is_known and (given.untraced or given.large) for given in deciding):
+            yield "script.unknown-target", f"A script calls {name}, which has a flaw, with what cannot be worked out."

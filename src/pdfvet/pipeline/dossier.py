@@ -14,7 +14,6 @@ from pdfvet.judge import verdict
 from pdfvet.judge.case import Case
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.lures import check_pages
-from pdfvet.judge.script_calls import WATCHED
 from pdfvet.judge.summing_up import sum_up
 from pdfvet.judge.user_rules import UserRules
 from pdfvet.limits import Budget
@@ -89,7 +88,7 @@ class Dossier:
         """Judge the scripts, which needs the attachments judged, and run the user's rules on all that is decoded."""
         if (reading := subject.reading) and reading.facts.script_count:
             before_risky_work()
-            subject.case.judge_scripts(reading.add_scripts(WATCHED))
+            subject.case.judge_scripts(reading.add_scripts())
         for content, where in reading.plain_contents() if reading and self._bench.rules.has_yara else ():
             subject.case.add(self._bench.rules.check_content(content, where))
 
