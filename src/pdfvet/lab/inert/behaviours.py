@@ -81,7 +81,7 @@ def _network_path(pdf: Pdf, random: Random) -> None:
 
 
 def _dangerous_uri(pdf: Pdf, random: Random) -> None:
-    targets = ("javascript:void 0", "data:text/html,filler", "ms-msdt:filler", "search-ms:query=filler")
+    targets = ("javascript:open(0)", "data:text/html,filler", "ms-msdt:filler", "search-ms:query=filler")
     _hang(pdf, random, pages.uri(random.choice(targets)))
 
 
