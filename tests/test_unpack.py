@@ -31,7 +31,8 @@ from test_walk import harm, in_pdf
 
 from pdfvet.lab.inert.behaviours import PROGRAM
 from pdfvet.lab.inert.raw import on_open
-from pdfvet.report import Mail
+from pdfvet.report import Mail, Verdict
+from tools.mutations import mutate_container
 
 HEADER = b"From: a@example.com\nTo: b@example.org\nSubject: Papers\n"
 PAGE = b"<html><form><input type=password></form></html>"
@@ -295,3 +296,9 @@ def assert_finds_what_python_finds(seed):
 @given(st.integers(0, 1 << 32))
 def test_every_pdf_that_pythons_email_finds_is_found(seed):
     assert_finds_what_python_finds(seed)
+
+
+def test_no_mutated_container_crashes_the_walk():
+    random = Random(0)
+    for data in [make(GOOD) for make in WAYS.values()] * 12:
+        assert outcome(mutate_container(data, random)).report.verdict in list(Verdict)

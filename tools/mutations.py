@@ -1,4 +1,4 @@
-"""Damage a PDF or a script at random, for fuzzing."""
+"""Damage a PDF, a container or a script at random, for fuzzing."""
 
 import re
 from random import Random
@@ -15,6 +15,12 @@ _SCRIPT_TOKENS = [
     *b"constructor prototype call apply bind join split replace map reduce repeat concat toString".split(),
     *b"fromCharCode [] {} '' getField getAnnots launchURL printf".split(),
 ]
+_MAIL_TOKENS = [
+    *b'-- = == ; " ( ) : \\ =?utf-8?b? ?= *0*= %00 boundary= name= base64 quoted-printable x-uuencode begin'.split(),
+    *b"multipart/mixed multipart/digest message/rfc822 application/pkcs7-mime Content-Type: charset=utf-16".split(),
+    *(b"\n", b"\r", b"\n\n", b"\n ", b"\nFrom ", b"\0", b"\xff"),
+]
+_NUMBERS = [b"\0", b"\1", b"\x80", b"\xff", b"\0" * 4, b"\xff" * 4, b"\xfe\xff\xff\xff", b"\xff\xff\xff\x7f"]
 _TOKEN = re.compile(rb"\d+ 0 R|/?\w+|\([^()]{0,60}\)|[^\w\s]")
 _STRUCTURE = re.compile(rb" obj\b|trailer")
 
@@ -27,6 +33,20 @@ def mutate_pdf(data: bytes, random: Random) -> bytes:
             random.choice(starts) + random.randrange(160) if random.random() < 0.85 else random.randrange(len(data) + 1)
         )
         data = _mutate(data, near, _PDF_TOKENS, random)
+    return data[: random.randrange(len(data) + 1)] if random.random() < 0.05 else data
+
+
+def mutate_container(data: bytes, random: Random) -> bytes:
+    """Change words in mail, and numbers in binary formats, mostly near the ends, where the headers are."""
+    is_text = b"\0" not in data[:512]
+    for _ in range(random.choice((1, 1, 2, 4, 12))):
+        reach = min(random.choice((200, 1500, len(data))), len(data))
+        at = random.randint(0, reach) if random.random() < 0.6 else len(data) - random.randint(0, reach)
+        if is_text:
+            data = _mutate(data, at, _MAIL_TOKENS, random)
+        else:
+            value = random.choice([*_NUMBERS, random.randbytes(1), random.randbytes(2)])
+            data = data[:at] + value + data[at + len(value) :]
     return data[: random.randrange(len(data) + 1)] if random.random() < 0.05 else data
 
 

@@ -19,7 +19,7 @@ _UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 1 << 10, "mi": MIB
 class Limits:
     """Bounds for one input, with all that is nested in it. What lies past one is reported as unread."""
 
-    file_bytes: int = 256 * MIB
+    file_bytes: int = 1024 * MIB
     decoded_bytes: int = 256 * MIB
     objects: int = 1_000_000
     nesting: int = 8  # files within files
@@ -27,8 +27,8 @@ class Limits:
     script_bytes: int = 2 * MIB
     image_pixels: int = 600_000_000  # an A0 plan at 600 dpi
     members: int = 10_000  # files in one archive or mail
-    seconds: float = 8
-    memory_bytes: int = 900 * MIB
+    seconds: float = 20
+    memory_bytes: int = 2048 * MIB
 
     def __post_init__(self) -> None:
         for limit in fields(self):
