@@ -215,6 +215,11 @@ def test_a_font_that_names_other_letters(way, lines):
     assert first_page(LIES[way], lines).text.splitlines() == [*lines, *MESSAGE]
 
 
+def test_text_that_is_drawn_twice_to_look_bold_is_no_lie():
+    page = first_page(adding(writing(SECRET) + " " + writing(SECRET, (72.2, 300))))
+    assert (page.text, page.lettering, page.hidden_text) == (SECRET + "\n", "text", "")
+
+
 def test_plain_text_needs_no_ocr(tmp_path):
     (file := tmp_path / "plain.pdf").write_bytes(
         document(pictured(pages.qr_code(TARGET), (72, 20, 99, 99)), PROSE[:40])
@@ -254,6 +259,7 @@ def with_dialog(picture):
         (with_dialog(letter(5)), True),
         (letter(4).point(lambda level: level * 0.6), True),
         (letter(), False),
+        (Image.fromarray(np.random.default_rng(0).integers(230, 248, (800, 600), np.uint8)), False),
         (Image.linear_gradient("L"), False),
         (Image.frombytes("L", (30, 40), Random(0).randbytes(1200)).resize((600, 800), Image.Resampling.BICUBIC), False),
     ],

@@ -83,6 +83,7 @@ def test_phones(text, number):
         "Order 112-5550142-1234567",
         "The belt is 12345678 long",
         "+ 12 345",
+        "Total 449 214 1999",
     ],
 )
 def test_other_figures_are_no_phones(text):

@@ -64,7 +64,8 @@ def find_figures(drawing: Drawing, mask_pixels: float, budget: Budget) -> list[F
     is_piece = (short <= _LARGEST_MODULE) & (long <= 40 * short)
     detail[_modules(drawing.rects[rows], short, long) & (detail == 0)] = 6
     if len(rows) > _COUNTLESS:
-        detail, is_piece = detail + 0.2, short <= _LARGEST_MODULE
+        is_piece = short <= _LARGEST_MODULE
+        detail += 0.2 * is_piece
     if detail.sum() < _ENOUGH_DETAIL:
         return []
     rects, figures = drawing.rects[rows], []

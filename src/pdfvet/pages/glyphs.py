@@ -2,13 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import islice
 
 from pdfvet.pages.drawing import Drawing, Rows
-from pdfvet.pages.layer import Placed, TextLayer
-from pdfvet.pages.sheet import Sheet
+from pdfvet.pages.layer import TextLayer
+from pdfvet.pages.sheet import Rect, Sheet
 
 _LOW, _HIGH = "acemnorsuvwxzавгежзиклмнопстхчшыьэюяαεικνοπστυω", "bdghklpqyбруфβγδζηθλμξρφχψ"  # noqa: RUF001
 _LEVEL = "0-9A-IK-PR-Z\u4e01-\u9fff\uac00-\ud7a3"
@@ -25,8 +25,8 @@ _SURE = 0.92
 _LINE_PIXELS = 32
 
 
-def doubtful_lines(layer: TextLayer, drawing: Drawing, shown: Rows) -> list[Placed]:
-    """Return the lines whose glyphs have not the shapes of their letters, or that are not spelled in letters."""
+def doubtful_lines(layer: TextLayer, drawing: Drawing, shown: Rows) -> list[Rect]:
+    """Return the places of the lines whose glyphs have not the shapes of their letters, or that are not spelled in letters."""
     text, glyph, spans = layer.raw, layer.glyph, []
     is_short = len(text) < _SHORT_PAGE
     for line in _LINE.finditer(text):
@@ -40,23 +40,24 @@ def doubtful_lines(layer: TextLayer, drawing: Drawing, shown: Rows) -> list[Plac
         is_unsure = is_short or not _fits(pair.lastindex, first[3] - first[1], second[3] - second[1])
         if is_unsure and _is_misnamed(layer, pair.re.finditer(text, start, end)):
             spans.append((start, end))
-    doubtful = [(text[start:end], rect) for start, end in spans if (rect := layer.span(start, end))]
+    doubtful = [rect for start, end in spans if (rect := layer.span(start, end))]
     if len(text) < 4 * _SHORT_PAGE:  # long runs that are said to be blank
         width, height = drawing.sizes[shown].T
         for row in shown[(height > 4) & (width > 8 * height)][:100].tolist():
-            if layer.length_of(int(drawing.handles[row])) <= 1:
-                doubtful.append(("", tuple(drawing.rects[row].tolist())))
+            if layer.length_of(int(drawing.handles[row])) == 1:
+                doubtful.append(tuple(drawing.rects[row].tolist()))
     return doubtful
 
 
-def shows_other_words(sheet: Sheet, doubtful: list[Placed]) -> bool:
+def shows_other_words(sheet: Sheet, layer: TextLayer, doubtful: list[Rect]) -> bool:
     """Read the longest doubtful lines by OCR. Most are only set in small capitals or symbols."""
     from PIL import Image
 
     from pdfvet.pages.ocr.lines import LineReader
     from pdfvet.pages.ocr.strips import Strip
 
-    for text, rect in sorted(doubtful, key=lambda line: -sheet.box(line[1]).area)[:_LINES_READ]:
+    readings = []
+    for rect in sorted(doubtful, key=lambda rect: -sheet.box(rect).area)[:_LINES_READ]:
         if not sheet.box(rect).area:
             break
         left, top, right, bottom = rect
@@ -67,10 +68,14 @@ def shows_other_words(sheet: Sheet, doubtful: list[Placed]) -> bool:
         angle = 0 if picture.width >= picture.height else math.pi / 2
         strip = Strip(picture.width / 2, picture.height / 2, max(picture.size), min(picture.size), angle)
         if (line := LineReader(picture).read(strip)) and line.reading.certainty >= _SURE:
-            shown, spelled = _letters(line.reading.text), _letters(text)[:500]
-            if len(shown) >= 8 and SequenceMatcher(None, shown, spelled, autojunk=False).ratio() < 0.5:
-                return True
-    return False
+            readings.append(line.reading.text)
+    return any(len(_letters(line)) >= 8 for line in missing_from(layer.raw, readings))
+
+
+def missing_from(text: str, lines: list[str]) -> list[str]:
+    """Return the lines that a text lacks, allowing for slips of OCR."""
+    known = _pieces(text) if lines else set()
+    return [line for line in lines if len(_pieces(line) & known) < len(_pieces(line)) / 3]
 
 
 def is_legible(text: str) -> bool:
@@ -95,5 +100,10 @@ def _is_misnamed(layer: TextLayer, pairs: Iterator[re.Match[str]]) -> bool:
     return len(fits) > 2 and sum(fits) < len(fits) * 0.7
 
 
+def _pieces(text: str) -> set[str]:
+    letters = _letters(text)
+    return {letters[at : at + 5] for at in range(len(letters) - 4)}
+
+
 def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))

@@ -39,6 +39,9 @@ class _Looker:
 
     def look(self, is_odd: Callable[[str], bool]) -> Pages:
         count = self._viewer.page_count
+        if not count and self._viewer.needs_password and not self._document.store.key:
+            self._budget.record(Unread.PASSWORD, "The file needs a password.")
+            return Pages()
         chosen = list(range(count)) if count <= ALL_PAGES else self._ends(count)
         versions: dict[int, list[Dictionary]] = {}
         with self._budget.part():

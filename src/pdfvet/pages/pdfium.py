@@ -46,6 +46,7 @@ class Viewer:
 
     def __init__(self, data: bytes, passwords: Sequence[bytes]) -> None:
         self._data, self._passwords = data, passwords
+        self.needs_password = False  # known once it has been asked for a page or their number
         self._opened: dict[Callable[[bytes, bytes], bytes], tuple[Any, bytes]] = {}
 
     @property
@@ -78,6 +79,7 @@ class Viewer:
                 data = prepare(self._data, password)
                 if document := raw.FPDF_LoadMemDocument64(data, len(data), password):
                     return document, data  # PDFium reads from these bytes for as long as it is open
+                self.needs_password |= raw.FPDF_GetLastError() == raw.FPDF_ERR_PASSWORD
         return None, b""
 
 

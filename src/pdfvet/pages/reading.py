@@ -111,9 +111,10 @@ class PageReader:
         look = self._viewing.begin(sheet, clickable, len(layer.raw), pages_left, every_word=every_word)
         page = whole_page(drawing, sheet.width, sheet.height)
         doubtful = glyphs.doubtful_lines(layer, drawing, runs)
-        if doubtful and glyphs.shows_other_words(sheet, doubtful):
+        if doubtful and glyphs.shows_other_words(sheet, layer, doubtful):
             sight = look.at([page], lettering="outlines")
-            unseen += layer.text if glyphs.is_legible(layer.text) else ""
+            decoy = "".join(glyphs.missing_from(_joined(sight.lines), layer.text.splitlines(keepends=True)))
+            unseen += decoy if sight.is_whole and glyphs.is_legible(decoy) else ""
             return _Words(None, sight, sight.lines + sheet.filled_in, unseen)
         look.at_characters(drawing, layer, doubtful)
         figures = (

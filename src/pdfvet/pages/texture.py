@@ -99,15 +99,16 @@ def is_blurred(pixels: Pixels, scale: float) -> bool:
         return False
     smudges = 0
     for strip in np.array_split(small, _STRIPS, axis=1):
-        is_sharp = np.abs(np.diff(strip, axis=1)).max(1) > _EDGE
-        levels = strip.mean(1)
+        is_sharp = np.abs(np.diff(strip, axis=1)).max(1)[1:-1] > _EDGE
+        levels = np.convolve(strip.mean(1), np.full(3, 1 / 3), "valid")  # which evens out a scanner's noise
         paper = np.percentile(levels, 90)
         if paper < 90 or np.mean(levels > paper - 6) < 0.15:  # a photograph has no paper
             continue
+        noise = max(0.8, 5 * float(np.median(np.abs(np.diff(levels, 2)))))
         # The darkest row of a band, with lighter rows on both sides, and with no sharp edge across or down.
         windows = np.lib.stride_tricks.sliding_window_view(levels, 15)
         depth = np.minimum(windows[:, :7].max(1), windows[:, 8:].max(1)) - windows[:, 7]
         is_soft = np.abs(np.diff(windows, axis=1)).max(1) < np.maximum(depth * 0.6, 1)
-        is_band = (windows.argmin(1) == 7) & (depth > 0.8) & is_soft & (windows[:, 7] > paper * 0.55)
+        is_band = (windows.argmin(1) == 7) & (depth > noise) & is_soft & (windows[:, 7] > paper * 0.55)
         smudges += int(np.sum(is_band & ~np.lib.stride_tricks.sliding_window_view(is_sharp, 15).any(1)))
     return smudges >= _FEWEST_SMUDGES

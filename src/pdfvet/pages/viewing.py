@@ -110,14 +110,14 @@ class Look:
                 most, sight.lettering = len(transcript.words), lettering or _lettering(view.figure, transcript.words)
         return sight
 
-    def at_characters(self, drawing: Drawing, layer: TextLayer, doubtful: list[Placed]) -> None:
+    def at_characters(self, drawing: Drawing, layer: TextLayer, doubtful: list[Rect]) -> None:
         """Read the codes that are made of text: of many characters, of a font for codes, or of one large glyph."""
         short, long = np.minimum(*drawing.sizes.T), np.maximum(*drawing.sizes.T)
         rects = drawing.rects[(drawing.kinds == TEXT) & (short > _LARGE_GLYPH) & (long < 1.1 * short)].tolist()
         if rows := [rect for span in rows_of_cells(layer.raw) if (rect := layer.span(*span))]:
             rects.append(around(np.array(rows)))
         if len(doubtful) > 3:
-            rects.append(around(np.array([rect for _, rect in doubtful])))
+            rects.append(around(np.array(doubtful)))
         if self.viewing.thorough:
             rects.append((0, 0, self.sheet.width, self.sheet.height))
         for rect in (_grown(rect, self.sheet) for rect in rects):

@@ -45,6 +45,7 @@ _SHAPES = re.compile(
 )
 _NO_DIGITS = re.compile(r"\D+")
 _DATE = re.compile(r"\b(?:\d\d?[./ -]\d\d?[./ -](?:19|20)\d\d|(?:19|20)\d\d[./-]\d\d?[./-]\d\d?)\b|^\d+\.\d+$")
+_ROW_OF_FIGURES = re.compile(r"(?!8(\d)\1)\d{3}\s\d{3}\s[\s-]*\d{4}")  # as in a table, unless it is toll-free
 _GROUPS_OF_NINE = re.compile(r"[3-9]\d\d(?: \d{3} \d{3}| \d\d \d\d \d\d)")
 _WITHOUT_PREFIX = ("ES", "PT", "PL", "IT")  # countries whose numbers are dialled with no leading 0
 _REACH = 45  # characters before a number in which a word may announce it
@@ -143,6 +144,8 @@ def _dialled(match: re.Match[str], before: str) -> tuple[str, int] | None:
         digits = phonenumbers.normalize_digits_only(phonenumbers.convert_alpha_characters_in_number(written))
         return ("+" + digits[:11] if digits[0] == "1" else digits[:10]), len(written)
     if kind == "american":
+        if _ROW_OF_FIGURES.fullmatch(written) and not _is_announced(before):
+            return None
         return ("+" + digits if len(digits) == 11 else digits), len(written)
     if _DATE.search(written) or len(digits) < 7 or re.search(r"(?:\d|\b[A-Z]{2}\d\d) $", before):
         return None

@@ -66,5 +66,5 @@ def _session(network: Path) -> Any:
     onnxruntime.set_default_logger_severity(4)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # a worker has one core
-    options.enable_mem_pattern = False  # it keeps a plan for each size of input
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # both keep memory for each size of input
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
