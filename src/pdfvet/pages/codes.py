@@ -21,6 +21,7 @@ _MOST_RETRIES = 8
 # A few characters, over and over for many lines: blocks, or any others that make dark and light cells.
 _ROW = re.compile(r"[^\r\n]{8,}")
 _FEW_CHARACTERS, _FEWEST_ROWS, _FEWEST_BLOCKS = 5, 7, 60
+_LEADERS = " ._-…"
 _BLOCKS = re.compile("[\u2580-\u25ff\u2800-\u28ff\u2b1b\u2b1c\U0001fb00-\U0001fb3b]")
 
 
@@ -59,12 +60,16 @@ def read_codes(pixels: Pixels, *, insist: bool = False) -> list[Found]:
 
 def rows_of_cells(text: str) -> list[tuple[int, int]]:
     """Return where a page's text has lines that could be the rows of a code, if it has enough of them."""
-    rows = [row.span() for row in _ROW.finditer(text) if len(set(row[0][:24])) <= _FEW_CHARACTERS]
+    rows = [row.span() for row in _ROW.finditer(text) if _is_row(row[0])]
     kinds = {text[start:end] for start, end in rows}
-    if len(kinds) >= _FEWEST_ROWS or any(len(row) > 200 and 1 < len(set(row)) <= _FEW_CHARACTERS for row in kinds):
+    if len(kinds) >= _FEWEST_ROWS or any(len(row) > 200 and len(set(row)) > 1 for row in kinds):
         return rows
     blocks = [] if text.isascii() else [block.span() for block in _BLOCKS.finditer(text)]
     return [(blocks[0][0], blocks[-1][1])] if len(blocks) >= _FEWEST_BLOCKS else []
+
+
+def _is_row(line: str) -> bool:
+    return len(set(line[:16])) <= _FEW_CHARACTERS and len(set(line)) <= _FEW_CHARACTERS and bool(line.strip(_LEADERS))
 
 
 def _read(pixels: Pixels, x_scale: float = 1, y_scale: float = 1) -> list[Found]:

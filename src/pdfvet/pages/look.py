@@ -1,7 +1,6 @@
 """Choose the pages of a document that are worth a look, and read them."""
 
 from collections.abc import Callable, Iterable
-from contextlib import closing
 from itertools import groupby
 
 from pdfvet.pages.content import Content, ContentChecker
@@ -71,11 +70,10 @@ class _Looker:
             if spots or any(self._document.store.values(page.get("Contents")) for page in versions[-1:]):
                 self._budget.record(Unread.DAMAGED, str(error))
             return []
-        with closing(sheet):
-            for page in versions if sheet.dressed else ():
-                self._checker.check_annotations(page, sheet.dressed, content)
-            content.paints_figures |= not versions  # nothing is known of a page that only PDFium finds
-            return [self._reader.read(sheet, index + 1, spots, content, pages_left)]
+        for page in versions if sheet.dressed else ():
+            self._checker.check_annotations(page, sheet.dressed, content)
+        content.paints_figures |= not versions  # nothing is known of a page that only PDFium finds
+        return [self._reader.read(sheet, index + 1, spots, content, pages_left)]
 
     @staticmethod
     def _ends(count: int) -> list[int]:

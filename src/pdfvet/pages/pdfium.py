@@ -47,6 +47,7 @@ class Viewer:
     def __init__(self, data: bytes, passwords: Sequence[bytes]) -> None:
         self._data, self._passwords = data, passwords
         self.needs_password = False  # known once it has been asked for a page or their number
+        self._page = None
         self._opened: dict[Callable[[bytes, bytes], bytes], tuple[Any, bytes]] = {}
 
     @property
@@ -55,14 +56,17 @@ class Viewer:
         return next(filter(None, map(raw.FPDF_GetPageCount, self._documents())), 0)
 
     def load(self, index: int) -> Any:
-        """Return a page's handle, which the caller closes."""
+        """Return a page's handle, which lasts until the next is loaded."""
         for document in self._documents():
             if page := raw.FPDF_LoadPage(document, index):
+                raw.FPDF_ClosePage(self._page)  # only now, so that the fonts which both use stay loaded
+                self._page = page
                 return page
         raise UnviewableError(f"Page {index + 1} cannot be shown.")
 
     def close(self) -> None:
         """Free what PDFium holds."""
+        raw.FPDF_ClosePage(self._page)
         for document, _ in self._opened.values():
             raw.FPDF_CloseDocument(document)
 

@@ -1,7 +1,6 @@
 """Pictures of pages, with the places of their words: for explanations, and for copies rebuilt from pixels."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 from PIL import Image
@@ -50,8 +49,8 @@ def render(
         if not (count := viewer.page_count):
             raise UnviewableError("The file's pages cannot be shown.")
         for number in range(1, count + 1) if numbers is None else numbers:
-            with closing(Sheet(viewer, number - 1)) as sheet:
-                side = min(size, max(sheet.points) * dpi / 72) if dpi else size
-                picture = Image.fromarray(sheet.colour(side / max(sheet.width, sheet.height)))
-                placed = PageReader(budget or Budget(Limits())).place_words(sheet) if words else ((), ())
+            sheet = Sheet(viewer, number - 1)
+            side = min(size, max(sheet.points) * dpi / 72) if dpi else size
+            picture = Image.fromarray(sheet.colour(side / max(sheet.width, sheet.height)))
+            placed = PageReader(budget or Budget(Limits())).place_words(sheet) if words else ((), ())
             yield Rendered(number, picture, sheet.points, *placed)

@@ -25,7 +25,10 @@ _LARGE_ANNOTATION = 25
 
 
 class Sheet:
-    """A loaded page. The looks of its annotations are part of its content, as they are to a person."""
+    """A loaded page. The looks of its annotations are part of its content, as they are to a person.
+
+    It lasts until the viewer loads another.
+    """
 
     def __init__(self, viewer: Viewer, index: int) -> None:
         self.page = viewer.load(index)
@@ -36,13 +39,8 @@ class Sheet:
             raw.FPDFPage_SetMediaBox(self.page, *self._bounds)  # flattening overlooks an inherited box
             raw.FPDFPage_SetCropBox(self.page, *self._bounds)
             if raw.FPDFPage_Flatten(self.page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_SUCCESS:
-                raw.FPDF_ClosePage(self.page)
                 self.page = viewer.load(index)
         self.handle = address(self.page)
-
-    def close(self) -> None:
-        """Free the page."""
-        raw.FPDF_ClosePage(self.page)
 
     def place(self, left: float, bottom: float, right: float, top: float) -> Rect:
         """Return where a rectangle in the page's own coordinates is shown."""

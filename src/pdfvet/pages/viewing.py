@@ -114,19 +114,23 @@ class Look:
         """Read the codes that are made of text: of many characters, of a font for codes, or of one large glyph."""
         short, long = np.minimum(*drawing.sizes.T), np.maximum(*drawing.sizes.T)
         rects = drawing.rects[(drawing.kinds == TEXT) & (short > _LARGE_GLYPH) & (long < 1.1 * short)].tolist()
-        if rows := [rect for span in rows_of_cells(layer.raw) if (rect := layer.span(*span))]:
-            rects.append(around(np.array(rows)))
+        rows = [rect for span in rows_of_cells(layer.raw) if (rect := layer.span(*span))]
+        if cells := around(np.array(rows)) if rows else None:
+            rects.append(cells)
         if len(doubtful) > 3:
             rects.append(around(np.array(doubtful)))
         if self.viewing.thorough:
             rects.append((0, 0, self.sheet.width, self.sheet.height))
-        for rect in (_grown(rect, self.sheet) for rect in rects):
+        for place in rects:
             self.viewing.budget.check_time()
+            rect = _grown(place, self.sheet)
             side = math.sqrt(max((rect[2] - rect[0]) * (rect[3] - rect[1]), 1))
             scale = min(max(FINE, 300 / side), 6)
             with self.sheet.without(drawing.objects(np.flatnonzero(drawing.kinds != TEXT))):
-                codes = read_codes(self.sheet.grey(rect, scale), insist=rect[3] - rect[1] > 40 and len(layer.raw) > 100)
-            for code in codes or read_codes(self.sheet.grey(rect, scale)):  # light characters need their ground
+                codes = read_codes(self.sheet.grey(rect, scale), insist=place is cells)
+            if not codes and (drawing.kinds != TEXT).any():  # light characters need their ground
+                codes = read_codes(self.sheet.grey(rect, scale, smooth=False))
+            for code in codes:
                 self._add_code(code, rect, scale, None)
 
     def _view(self, figure: Figure) -> _View:
