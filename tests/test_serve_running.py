@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
@@ -170,6 +172,21 @@ def test_wrong_options_name_their_cause(tmp_path, line, cause):
     (config := tmp_path / "a.toml").write_text(f"[serve]\n{line}")
     with pytest.raises(PdfvetError, match=cause):
         Options.load(config, {})
+
+
+def test_what_is_batched_behind_a_slow_file_is_taken_back_and_scanned_once():
+    slow_file = zipped({f"{number}.pdf": clean_pdf() for number in range(1500)})
+    with Scanner(Settings(limits=Limits(seconds=60)), jobs=1, spare=1) as scanner:
+        os.kill(pid := scanner.worker_pids[0], signal.SIGSTOP)  # so that a queue builds up
+        first = scanner.submit(clean_pdf())
+        while not first.running():
+            time.sleep(0.01)
+        slow, *quick = (scanner.submit(data) for data in (slow_file, clean_pdf("a"), clean_pdf("b")))
+        os.kill(pid, signal.SIGCONT)
+        assert [each.result().report.size for each in quick] == [len(clean_pdf("a"))] * 2
+        assert len(scanner.worker_pids) == 2  # a spare took them
+        assert len(slow.result().reports) == 1500
+        assert scanner.scan(locked_pdf()).verdict == "unscannable"
 
 
 def test_small_scans_pass_a_slow_job():

@@ -9,6 +9,7 @@ from pdfvet.workers.confinement import Confinement
 
 # The pipeline stops itself at the time limit. A worker that has not done so this much later is killed.
 GRACE_SECONDS = 0.4
+BATCH_SECONDS = 0.25  # after which a worker starts no further job of a batch
 
 
 class Start(NamedTuple):

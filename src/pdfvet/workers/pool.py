@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 import threading
 import time
 from collections import deque
@@ -22,6 +23,8 @@ _log = logging.getLogger(__name__)
 BATCH_SIZE = MOST_AT_ONCE
 _OPEN_FILES = 512  # for all batches together, since 1,024 is the usual limit of a process
 _TICK = 0.05
+_BATCH_IN_MEMORY = 6 if sys.platform == "linux" else 1  # elsewhere, what is behind a slow job cannot be taken back
+_BATCHED_BYTES = MIB
 _SMALL_BYTES = 16 * MIB
 _SPARE_IDLE_SECONDS = 60
 
@@ -128,7 +131,7 @@ class Pool:
                 if self._closed:
                     raise PdfvetError("the scanner is closed")
             worker.greet(process)
-            while (batch := self._take(worker, process)) and worker.run(process, batch):
+            while (batch := self._take(worker, process)) and worker.run(process, batch, self._give_back):
                 self._give_back(batch)
         except Exception as error:
             worker.error = error if isinstance(error, PdfvetError) else PdfvetError(f"cannot start a worker: {error}")
@@ -156,8 +159,7 @@ class Pool:
     def _share(self) -> deque[Task]:
         batch: deque[Task] = deque()
         share = min(self._batch_size, -(-len(self._queue) // self._size))
-        # Data in memory goes alone: its sender is waiting, and it must not queue behind a hostile file.
-        while self._queue and len(batch) < share and (not batch or _on_disk(batch[0], self._queue[0])):
+        while self._queue and len(batch) < share and (not batch or _may_join(batch, self._queue[0])):
             if (task := self._queue.popleft()).wanted():
                 batch.append(task)
         return batch
@@ -240,8 +242,15 @@ class Pool:
             self._hire(Worker(self._generation, self._start, spare=True))
 
 
-def _on_disk(*tasks: Task) -> bool:
-    return all(isinstance(task.job, ScanJob) and isinstance(task.job.source, str) for task in tasks)
+def _may_join(batch: deque[Task], task: Task) -> bool:
+    """A batch spares the worker a wait between jobs. Data in memory has a sender waiting, so its batches are short."""
+    if _on_disk(batch[0]):
+        return _on_disk(task)
+    return len(batch) < _BATCH_IN_MEMORY and max(map(_size_in_memory, (batch[0], task))) <= _BATCHED_BYTES
+
+
+def _on_disk(task: Task) -> bool:
+    return isinstance(task.job, ScanJob) and isinstance(task.job.source, str)
 
 
 def _size_in_memory(task: Task) -> float:

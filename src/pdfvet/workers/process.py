@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import select
 import signal
 import socket
 import sys
@@ -86,6 +87,12 @@ class WorkerProcess:
     @property
     def alive(self) -> bool:
         return self._child.poll() is None
+
+    def has_news(self, seconds: float) -> bool:
+        """Wait so long for a message, or for the worker's end. Only where it is `roomy`."""
+        poll = select.poll()
+        poll.register(self._results, select.POLLIN)
+        return bool(poll.poll(seconds * 1000))
 
     def cpu_seconds(self) -> float:
         """Return the CPU time of all the worker's threads, or 0 once it is gone."""

@@ -4,20 +4,24 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 
 from pdfvet.errors import PdfvetError
 from pdfvet.jobs import Step
 from pdfvet.report import Unread
 from pdfvet.settings import MIB
 from pdfvet.workers.confinement import Confinement
-from pdfvet.workers.messages import GRACE_SECONDS, CallJob, Done, Pause, Ready, Start
+from pdfvet.workers.messages import BATCH_SECONDS, GRACE_SECONDS, CallJob, Done, Pause, Ready, Start
 from pdfvet.workers.meter import Meter
 from pdfvet.workers.process import WorkerProcess
 from pdfvet.workers.task import Task
 
+GiveBack = Callable[[deque[Task]], None]
+
 _log = logging.getLogger(__name__)
 _START_SECONDS = 60
-_SLOW_JOB_SECONDS = 0.4
+_SLOW_JOB_SECONDS = BATCH_SECONDS + 0.15
+_LOOK_SECONDS = 0.1
 _UNMEASURED_SECONDS = 0.15  # a part that ends sooner is not worth a look at the memory
 _NAP_PER_JOB, _SHORTEST_NAP, _LONGEST_NAP = 0.00015, 0.001, 0.02
 
@@ -69,14 +73,14 @@ class Worker:
         seconds = job.seconds if isinstance(job, CallJob) else None
         self.meter, self._job_seconds = Meter((seconds or self.start.settings.limits.seconds) + GRACE_SECONDS), 0
 
-    def run(self, process: WorkerProcess, batch: deque[Task]) -> bool:
+    def run(self, process: WorkerProcess, batch: deque[Task], give_back: GiveBack) -> bool:
         """Remove tasks from the batch as they are done. Tell whether the worker lives."""
         try:
             owed = process.send([task.job for task in batch])
         except OSError:
             return False
         try:
-            return self._follow(process, batch, owed)
+            return self._follow(process, batch, owed, give_back)
         except Exception as error:  # a file may have taken the worker over
             _log.debug("worker %d sent a bad reply: %r", process.pid, error)
             self.stopped = Unread.CRASH, "The scan crashed (its reply could not be read)."
@@ -93,8 +97,14 @@ class Worker:
         if self.stopped:
             process.kill()
 
-    def _follow(self, process: WorkerProcess, batch: deque[Task], owed: int) -> bool:
-        while messages := process.receive():
+    def _follow(self, process: WorkerProcess, batch: deque[Task], owed: int, give_back: GiveBack) -> bool:
+        while True:
+            if process.roomy and len(batch) > 1 and self._is_stuck(process):
+                first = batch.popleft()
+                give_back(batch)
+                batch.append(first)
+            if not (messages := process.receive()):
+                return False
             for message in messages:
                 if isinstance(message, Pause):
                     return not self.stopped
@@ -111,4 +121,10 @@ class Worker:
             # Waking for each result would cost a tenth of the time of a scan.
             if process.roomy and (nap := owed * _NAP_PER_JOB) > _SHORTEST_NAP:
                 time.sleep(min(nap, _LONGEST_NAP))
-        return False
+
+    def _is_stuck(self, process: WorkerProcess) -> bool:
+        """Wait for news, or until the job in hand is so slow that the worker is sure to pause after it."""
+        while not self.slow:
+            if process.has_news(_LOOK_SECONDS):
+                return False
+        return not process.has_news(0)

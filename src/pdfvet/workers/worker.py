@@ -19,13 +19,12 @@ from pdfvet.jobs import ScanJob, Step
 from pdfvet.memory import reuse_freed_memory
 from pdfvet.workers.confinement import Confinement, confine, forget_environment
 from pdfvet.workers.handover import Job, taken_over
-from pdfvet.workers.messages import CallJob, Confined, Done, Logged, Pause, Start, Uncached
+from pdfvet.workers.messages import BATCH_SECONDS, CallJob, Confined, Done, Logged, Pause, Start, Uncached
 from pdfvet.workers.meter import longest_wait
 from pdfvet.workers.replies import send
 
 Emit = Callable[[object], None]
 
-_BATCH_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -85,7 +84,7 @@ def _serve() -> None:
 
 
 def _run_batch(batch: list[Job], run: Callable[[ScanJob], Done], emit: Emit, seconds: float) -> None:
-    pause_at = time.monotonic() + _BATCH_SECONDS
+    pause_at = time.monotonic() + BATCH_SECONDS
     for index, job in enumerate(batch):
         if index and time.monotonic() > pause_at:
             emit(Pause())
