@@ -151,7 +151,8 @@ def test_a_batch_goes_on_with_few_descriptors(tmp_path):
         (tmp_path / f"{number}.pdf").write_bytes(GOOD)
     script = """
 import pdfvet, resource
-resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+kept = [open(__file__) for _ in range(70)]
 print(*(report.verdict for report in pdfvet.Scanner(jobs=1).scan_all(".")))
 """
     assert run_script(tmp_path, script) == ["clean"] * 200

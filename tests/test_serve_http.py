@@ -2,6 +2,7 @@ import asyncio
 import hashlib
 import json
 import os
+import select
 import shutil
 import signal
 import socket
@@ -312,7 +313,7 @@ def test_silent_connections_lock_nobody_out(server):
     with ExitStack() as stack, client_of(server) as client:
         silent = [stack.enter_context(connect(server.port)) for _ in range(MAX_CONNECTIONS + 5)]
         assert client.post("/v1/scan", content=clean_pdf()).json()["verdict"] == "clean"
-        assert silent[0].recv(1) == b""
+        assert select.select(silent, [], [], 10)[0][0].recv(1) == b""
 
 
 def test_overload_is_refused_and_a_killed_worker_costs_one_request(strict):

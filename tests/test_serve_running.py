@@ -175,7 +175,7 @@ def test_wrong_options_name_their_cause(tmp_path, line, cause):
 
 
 def test_what_is_batched_behind_a_slow_file_is_taken_back_and_scanned_once():
-    slow_file = zipped({f"{number}.pdf": clean_pdf() for number in range(1500)})
+    slow_file = zipped({f"{number}.pdf": clean_pdf(str(number)) for number in range(1500)})
     with Scanner(Settings(limits=Limits(seconds=60)), jobs=1, spare=1) as scanner:
         os.kill(pid := scanner.worker_pids[0], signal.SIGSTOP)  # so that a queue builds up
         first = scanner.submit(clean_pdf())
@@ -184,7 +184,7 @@ def test_what_is_batched_behind_a_slow_file_is_taken_back_and_scanned_once():
         slow, *quick = (scanner.submit(data) for data in (slow_file, clean_pdf("a"), clean_pdf("b")))
         os.kill(pid, signal.SIGCONT)
         assert [each.result().report.size for each in quick] == [len(clean_pdf("a"))] * 2
-        assert len(scanner.worker_pids) == 2  # a spare took them
+        assert len(scanner.worker_pids) == 2  # a spare was called for them
         assert len(slow.result().reports) == 1500
         assert scanner.scan(locked_pdf()).verdict == "unscannable"
 

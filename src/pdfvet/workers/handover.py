@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,12 @@ Job = ScanJob | CallJob
 
 MOST_AT_ONCE = 250  # Linux passes no more in one message
 _OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
+
+
+def largest_batch(workers: int) -> int:
+    """Return how many files each worker may get at once, so that together they take half of a process's allowance."""
+    allowance = os.sysconf("SC_OPEN_MAX") if sys.platform == "linux" else 1024
+    return max(1, min(MOST_AT_ONCE, allowance // 2 // workers))
 
 
 def hand_over(jobs: Sequence[Job], channel: socket.socket) -> list[Job]:

@@ -20,14 +20,13 @@ class Meter:
         self.cpu = self.wall = self._stalled = 0.0
         self._reading: float | None = None
 
-    def advance(self, reading: float, passed: float) -> float:
-        """Take a reading of the worker's CPU clock, `passed` seconds after the last. Return the CPU time between."""
+    def advance(self, reading: float, passed: float) -> None:
+        """Take a reading of the worker's CPU clock, `passed` seconds after the last."""
         used = 0 if self._reading is None else max(0, reading - self._reading)
         self._reading = reading
         self.cpu += used
         self.wall += passed
         self._stalled = 0 if used else self._stalled + passed
-        return used
 
     @property
     def overrun(self) -> str | None:

@@ -13,7 +13,7 @@ from pdfvet.errors import PdfvetError
 from pdfvet.jobs import ScanJob
 from pdfvet.report import Unread
 from pdfvet.settings import MIB, Settings
-from pdfvet.workers.handover import MOST_AT_ONCE
+from pdfvet.workers.handover import MOST_AT_ONCE, largest_batch
 from pdfvet.workers.messages import Start
 from pdfvet.workers.process import WorkerProcess
 from pdfvet.workers.supervised import Worker
@@ -21,7 +21,6 @@ from pdfvet.workers.task import Task
 
 _log = logging.getLogger(__name__)
 BATCH_SIZE = MOST_AT_ONCE
-_OPEN_FILES = 512  # for all batches together, since 1,024 is the usual limit of a process
 _TICK = 0.05
 _BATCH_IN_MEMORY = 6 if sys.platform == "linux" else 1  # elsewhere, what is behind a slow job cannot be taken back
 _BATCHED_BYTES = MIB
@@ -35,7 +34,7 @@ class Pool:
     def __init__(self, settings: Settings, size: int, warm: int, spare: int, *, fork: bool) -> None:
         self._size, self._warm, self._spare = size, warm, spare
         self._start = Start(settings, frozenset(), _log.isEnabledFor(logging.DEBUG))
-        self._batch_size = max(1, min(BATCH_SIZE, _OPEN_FILES // size))
+        self._batch_size = largest_batch(size)
         self._lock = threading.RLock()
         self._has_tasks, self._has_news, self._is_jammed = (threading.Condition(self._lock) for _ in range(3))
         self._queue: deque[Task] = deque()

@@ -44,6 +44,7 @@ class WorkerProcess:
         self._jobs: BinaryIO = os.fdopen(jobs, "wb")
         self._reader = Reader(start.settings.limits.memory_bytes, start.modules)
         self._confined: Confined | None = None
+        self.is_heard_out = True  # the last `receive` left nothing in the pipe
         self._compiled: set[str] = set()
         # What native libraries print can quote the file, and must not reach a terminal.
         noise = os.dup(2) if os.environ.get("PDFVET_DEBUG") else os.open(os.devnull, os.O_WRONLY)
@@ -77,22 +78,25 @@ class WorkerProcess:
         self._send(jobs)
         return len(jobs)
 
-    def receive(self) -> list[Any]:
-        """Wait for at least one message about a job. None at all means that the worker has died."""
-        while chunk := os.read(self._results, _READ_BYTES):
-            if messages := [message for message in self._reader.feed(chunk) if not self._take_aside(message)]:
-                return messages
-        return []
+    def receive(self, seconds: float | None = None) -> list[Any] | None:
+        """Wait for the worker to speak, and return any whole messages about jobs, or None if it has died.
+
+        Only a `roomy` process can be given the most `seconds` to wait.
+        """
+        self.is_heard_out = True
+        if seconds is not None:
+            poll = select.poll()
+            poll.register(self._results, select.POLLIN)
+            if not poll.poll(seconds * 1000):
+                return []
+        if not (chunk := os.read(self._results, _READ_BYTES)):
+            return None
+        self.is_heard_out = len(chunk) < _READ_BYTES
+        return [message for message in self._reader.feed(chunk) if not self._take_aside(message)]
 
     @property
     def alive(self) -> bool:
         return self._child.poll() is None
-
-    def has_news(self, seconds: float) -> bool:
-        """Wait so long for a message, or for the worker's end. Only where it is `roomy`."""
-        poll = select.poll()
-        poll.register(self._results, select.POLLIN)
-        return bool(poll.poll(seconds * 1000))
 
     def cpu_seconds(self) -> float:
         """Return the CPU time of all the worker's threads, or 0 once it is gone."""

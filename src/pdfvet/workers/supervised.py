@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 _START_SECONDS = 60
 _SLOW_JOB_SECONDS = BATCH_SECONDS + 0.15
 _LOOK_SECONDS = 0.1
-_UNMEASURED_SECONDS = 0.15  # a part that ends sooner is not worth a look at the memory
+_UNMEASURED_SECONDS = 0.15  # a job that ends sooner is not worth a look at the memory
 _NAP_PER_JOB, _SHORTEST_NAP, _LONGEST_NAP = 0.00015, 0.001, 0.02
 
 
@@ -41,17 +41,19 @@ class Worker:
         self.meter = Meter(_START_SECONDS)
         self.stopped: tuple[Unread, str] | None = None  # why the scanner killed it
         self.blameless = False  # the job that overran was finished after all, so the next is not at fault
-        self._job_seconds = 0.0
+        self._job_meter = Meter(_START_SECONDS)  # for all the parts of a job
 
     @property
     def slow(self) -> bool:
         """Whether the job in hand has taken long, and so may take much longer."""
-        return self.busy and self._job_seconds > _SLOW_JOB_SECONDS
+        return self.busy and self.ready is not None and self._job_meter.cpu > _SLOW_JOB_SECONDS
 
     def greet(self, process: WorkerProcess) -> None:
         """Wait until the process is ready for jobs."""
         process.greet()
-        match process.receive():
+        while (messages := process.receive()) == []:
+            continue
+        match messages:
             case [Ready() as ready]:
                 self.ready, self.confinement = ready, process.confinement
                 self.started.set()
@@ -71,7 +73,8 @@ class Worker:
     def begin_job(self, batch: deque[Task]) -> None:
         job = batch[0].job if batch else None
         seconds = job.seconds if isinstance(job, CallJob) else None
-        self.meter, self._job_seconds = Meter((seconds or self.start.settings.limits.seconds) + GRACE_SECONDS), 0
+        allowed = (seconds or self.start.settings.limits.seconds) + GRACE_SECONDS
+        self.meter, self._job_meter = Meter(allowed), Meter(allowed)
 
     def run(self, process: WorkerProcess, batch: deque[Task], give_back: GiveBack) -> bool:
         """Remove tasks from the batch as they are done. Tell whether the worker lives."""
@@ -89,21 +92,22 @@ class Worker:
     def check(self, process: WorkerProcess, passed: float) -> None:
         """Kill the worker if it is past a limit."""
         meter, memory = self.meter, self.start.settings.limits.memory_bytes
-        self._job_seconds += meter.advance(process.cpu_seconds(), passed)
+        reading = process.cpu_seconds()
+        for each in (meter, self._job_meter):
+            each.advance(reading, passed)
         if reason := meter.overrun:
             self.stopped = Unread.LIMIT, reason
-        elif self.ready and meter.wall > _UNMEASURED_SECONDS and process.resident_bytes() > memory:
+        elif self.ready and self._job_meter.wall > _UNMEASURED_SECONDS and process.resident_bytes() > memory:
             self.stopped = Unread.LIMIT, f"The scan was stopped at the memory limit of {memory // MIB} MiB."
         if self.stopped:
             process.kill()
 
     def _follow(self, process: WorkerProcess, batch: deque[Task], owed: int, give_back: GiveBack) -> bool:
-        while True:
-            if process.roomy and len(batch) > 1 and self._is_stuck(process):
-                first = batch.popleft()
-                give_back(batch)
-                batch.append(first)
-            if not (messages := process.receive()):
+        while owed > 0:
+            has_rest = len(batch) > 1 and process.roomy
+            was_slow = has_rest and self.slow
+            messages = process.receive(_LOOK_SECONDS if has_rest else None)
+            if messages is None:
                 return False
             for message in messages:
                 if isinstance(message, Pause):
@@ -116,15 +120,12 @@ class Worker:
                     owed -= 1
                     self.blameless = self.stopped is not None
                     self.begin_job(batch)
-            if owed <= 0:
-                return not self.stopped
+            # After a job this slow the worker is sure to pause, so others can have the rest at once.
+            if was_slow and self.slow and process.is_heard_out and batch:
+                first = batch.popleft()
+                give_back(batch)
+                batch.append(first)
             # Waking for each result would cost a tenth of the time of a scan.
-            if process.roomy and (nap := owed * _NAP_PER_JOB) > _SHORTEST_NAP:
+            if messages and process.roomy and (nap := len(batch) * _NAP_PER_JOB) > _SHORTEST_NAP:
                 time.sleep(min(nap, _LONGEST_NAP))
-
-    def _is_stuck(self, process: WorkerProcess) -> bool:
-        """Wait for news, or until the job in hand is so slow that the worker is sure to pause after it."""
-        while not self.slow:
-            if process.has_news(_LOOK_SECONDS):
-                return False
-        return not process.has_news(0)
+        return not self.stopped
