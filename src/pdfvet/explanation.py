@@ -18,6 +18,15 @@ class ScriptView:
 
 
 @dataclass(frozen=True, slots=True)
+class Original:
+    """A PDF as it was scanned, out of any mail or archive around it."""
+
+    name: str | None  # its path within the PDF that the report is about; None for that one itself
+    data: bytes = field(repr=False)
+    password: str = field(default="", repr=False)  # the one that opened it
+
+
+@dataclass(frozen=True, slots=True)
 class Explanation:
     """A report, with the material that an analyst needs to check it."""
 
@@ -27,3 +36,4 @@ class Explanation:
     drivers: tuple[tuple[str, float, float], ...] = ()  # feature, value, push toward malicious; strongest first
     facts: Facts | None = field(default=None, repr=False)  # None where no PDF was read
     harmful_targets: frozenset[str] = frozenset()  # all that were flagged, though a report lists only so many
+    documents: tuple[Original, ...] = ()  # the PDF itself, then those that are attached to it

@@ -70,7 +70,7 @@ def _open(data: bytes, passwords: Sequence[str]) -> Pdf:
     # qpdf allows for at most 1,024 bytes before the header.
     header = data.find(b"%PDF-")
     stream = io.BytesIO(data[header:] if header > 1000 else data)
-    for password in ("", *passwords):
+    for password in (text.encode(name, "ignore") for text in ("", *passwords) for name in ("utf-8", "latin-1")):
         try:
             return pikepdf.open(stream, password=password, inherit_page_attributes=False)
         except pikepdf.PasswordError:

@@ -56,6 +56,11 @@ class Reading:
         self.facts = replace(self.facts, metadata=dict(pairs))
         return self.facts
 
+    def password_among(self, passwords: Sequence[str]) -> str:
+        """Return the password that opened the file, which is empty if it needed none."""
+        used = {key.password for document in self.documents if (key := document.store.key)} - {b""}
+        return next((text for text in passwords if used & {text.encode(), text.encode("latin-1", "ignore")}), "")
+
     def unmasked_counts(self) -> list[tuple[float, ...]]:
         """Return the paper's features of the document as a reader would load it, with no disguise or padding."""
         return [extract(document.unmasked()) for document in self.documents]

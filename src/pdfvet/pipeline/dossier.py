@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from pdfvet.explanation import Explanation, ScriptView
+from pdfvet.explanation import Explanation, Original, ScriptView
 from pdfvet.facts import Facts
 from pdfvet.facts.reading import Reading
 from pdfvet.features import extractor
@@ -44,6 +44,8 @@ class Subject:
     case: Case
     row: Row  # the counts behind `scores`
     scores: Scores
+    data: bytes = b""
+    passwords: Sequence[str] = ()
     reading: Reading | None = None  # None if it could not be opened
     is_finished: bool = False
     files: dict[str, bytes] = field(default_factory=dict)  # all that it holds, by SHA-256
@@ -70,6 +72,7 @@ class Dossier:
         ends, rules = FEATURES_AND_MARKS.ends(data), self._bench.rules
         row = extractor.count(data, ends)
         self.subjects.append(subject := Subject(Case(name, rules, self._budget), row, self._bench.model.score_row(row)))
+        subject.data, subject.passwords = data, passwords
         if name is None:
             self._base = replace(self._base, scores=subject.scores, features=row)
         if not self._bench.settings.model_only:
@@ -143,6 +146,7 @@ class Dossier:
             tuple(self._bench.model.contributions(highest.row)[:_DRIVERS]) if highest else (),
             facts,
             frozenset(found.target for found in findings if found.target is not None and found.severity.harmful),
+            tuple(map(_original, subjects)),
         )
 
     def _highest(self) -> Subject | None:
@@ -157,6 +161,11 @@ class Dossier:
                     subject.scores, subject.row = scores, row
         opinion = verdict.model_findings(list(case.findings), subject.scores, model.thresholds)
         case.findings |= {found: None for found in list(opinion) if found.id not in self._bench.rules.ignored}
+
+
+def _original(subject: Subject) -> Original:
+    password = subject.reading.password_among(subject.passwords) if subject.reading else ""
+    return Original(subject.case.name, subject.data, password)
 
 
 def _views(facts: Facts, name: str | None) -> list[ScriptView]:

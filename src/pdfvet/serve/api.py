@@ -17,6 +17,7 @@ from pdfvet.errors import PdfvetError, TableError
 from pdfvet.review.database import ReviewError, UnknownEntryError
 from pdfvet.serve import schema
 from pdfvet.serve.admission import BusyError, TooLargeError
+from pdfvet.serve.disarm_api import disarm_routes
 from pdfvet.serve.received import new_request_id
 from pdfvet.serve.refusal import Refusal
 from pdfvet.serve.review_api import review_routes
@@ -105,6 +106,7 @@ def build_app(service: Service) -> ASGIApp:
 
     for kind in _REFUSALS:
         app.add_exception_handler(kind, refuse)
+    app.include_router(disarm_routes(service))
     if service.store:
         app.include_router(review_routes(service, service.store))
     for path, (name, media_type) in _PAGE.items():
