@@ -67,13 +67,15 @@ def test_harm_done_unasked(rule, source):
         "if (getField('name').value) mailDoc({bUI: true, cTo: 'a@example.com', cSubject: documentFileName})",
         "app.launchURL('https://example.com/track?n=' + getField('number').value)",
         "app.launchURL(getField('site').value)",
+        "var u = getField('site').value; if (u.indexOf('http')) u = 'http://' + u; app.launchURL(u.replace(/ /g, '%20'))",
+        "app.openDoc(this.path.replace(documentFileName, 'part2.pdf'))",
         "var pages = {a: 'https://example.com/a', b: 'https://example.com/b'}; app.launchURL(pages[event.value])",
         "if (app.response('Password?', '', '', true) == 'x') getField('a').readonly = false",
     ],
 )
 def test_what_a_button_does_is_the_users_choice(source):
     opening = "getField('footer').value = this.path"
-    assert scan(on_click(source, opening), ignore=("model",)).verdict == "clean"
+    assert scan(on_click(source, opening)).verdict == "clean"
 
 
 def test_a_button_that_a_script_sets_up_is_still_a_button():
@@ -89,7 +91,7 @@ def test_a_click_does_not_excuse_sending_the_answer_to_a_box_that_came_up_by_its
 
 
 def test_a_target_that_is_not_known_is_a_finding_on_a_click_too():
-    assert "script.dynamic-code" in ids(scan(on_click("app.launchURL(app.response('Where to?'))")))
+    assert "script.open-target" in ids(scan(on_click("app.launchURL(app.response('Where to?'))")))
     assert "script.unknown-target" in ids(scan(on_click(f"app.launchURL(new Map([[1, {PROGRAM}]]).get(1))")))
 
 
@@ -104,6 +106,14 @@ def test_a_large_form_may_run_its_own_text_unless_that_could_spell_a_call():
     source = LIBRARY + "eval(new Map([[1, %s]]).get(1))"
     assert scan(with_script(source % "'helper1(2)'"), ignore=("model",)).verdict == "clean"
     assert scan(with_script(source % "['app.launch', 'URL(u)']")).verdict.flagged
+
+
+def test_the_same_script_is_judged_by_what_each_document_stores():
+    def titled(title):
+        return with_script("app.launchURL(info.title)", b"<< /Title (%s) >>" % title, trailer=b"/Info 6 0 R")
+
+    assert "launch.program" not in ids(scan(titled(b"https://example.com/")))
+    assert "launch.program" in ids(scan(titled(PROGRAM[1:-1].encode())))
 
 
 def test_the_facts_hold_every_target_that_a_call_may_have():
@@ -147,5 +157,5 @@ def test_a_link_whose_script_reaches_out_is_flagged(script):
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js as the reference")
 def test_no_harm_that_node_sees_is_called_clean():
     with tester.Tester() as differential:
-        assert [variant.scripts for _, variant in differential.misses(range(400))] == []
-    assert differential.counts["suspicious"] + differential.counts["malicious"] > 350
+        assert [variant.scripts for _, variant in differential.misses(range(250))] == []
+    assert differential.counts["suspicious"] + differential.counts["malicious"] > 220

@@ -124,7 +124,7 @@ def _call_own(machine: Machine, closure: Closure, arguments: Array, this: Value)
         return result
     # One folding with unknown arguments stands for this call, and for all like it.
     for option in (option for argument in arguments for option in options(argument)):
-        if not is_reader_object(option):
+        if type(option) is not float and not is_reader_object(option):
             escapes.release(machine, option)
     vague = list(map(_vague, arguments))
     return _call_out_of_order(machine, closure, (_vague(either(vague)),) if arguments.vague else (*vague, None), this)
@@ -165,7 +165,13 @@ def _cover(old: tuple[Value, ...], new: tuple[Value, ...]) -> tuple[Value, ...]:
     if old == new:
         return old
     if old[-1] is None and new[-1] is None:
-        return (*(_vague(either(pair)) for pair in zip_longest(old[:-1], new[:-1], fillvalue=UNKNOWN)), None)
+        return (
+            *(
+                one if one == other else _vague(either((one, other)))
+                for one, other in zip_longest(old[:-1], new[:-1], fillvalue=UNKNOWN)
+            ),
+            None,
+        )
     return (_vague(either((*old, *new))),)
 
 
@@ -183,7 +189,8 @@ def _cover_this(machine: Machine, old: Value, new: Value) -> Value:
 
 def _vague(value: Value) -> Value:
     """Return an unknown for a value, beside those of the reader's objects that it may be."""
-    return either([stand_in(value), *filter(is_reader_object, options(value))])
+    readers = [option for option in options(value) if type(option) is Host and is_reader_object(option)]
+    return either([stand_in(value), *readers]) if readers else stand_in(value)
 
 
 def _fold_out_of_order(
@@ -202,7 +209,11 @@ def _fold_out_of_order(
     thrown = [jump.value for jump in machine.possible_jumps[jumps:]]
     del machine.possible_jumps[jumps:]
     if not machine.dormant:
-        machine.memory.distrust(start, with_anything=not machine.is_large)
+        for value in machine.memory.distrust(start, with_anything=not machine.is_large):
+            if machine.is_large:
+                escapes.release_functions(machine, value, UNTRACKED)
+            else:
+                escapes.release(machine, value)
     for value in (result, *thrown):
         escapes.release(machine, value)
     is_suspended = type(function) is Closure and _is_suspended(function.node)

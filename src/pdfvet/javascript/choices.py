@@ -13,6 +13,7 @@ from pdfvet.javascript.values import (
     HOLE,
     LOST,
     PICKED,
+    UNKNOWN,
     Array,
     Bound,
     Bulk,
@@ -91,10 +92,12 @@ def stand_in(value: Value) -> Unknown:
     marks = 0
     for option in options(value):
         marks |= _marks_when_blurred(option)
-    return Unknown(marks)
+    return Unknown(marks) if marks else UNKNOWN
 
 
 def _marks_when_blurred(value: Value) -> int:
+    if type(value) is Host or (type(value) is Unknown and value.text == HOLE):
+        return int(value.marks) & ~GROWS
     marks = unknown_from(value).marks
     if marks & LOST and not marks_of(value) & (LOST | DECODED) and _is_plain(outline(value)):
         return marks & ~LOST | PICKED

@@ -31,6 +31,9 @@ ANY_THIS = either([GLOBAL, UNTRACKED])
 
 def release(machine: Machine, value: Value, argument: Value = UNTRACKED, *, may_change: bool = True) -> None:
     """Hand a value, and all that it holds, to code that may call its functions with `argument` and change it."""
+    if type(value) in (str, Unknown):
+        note_code(machine, value)
+        return
     pending, seen = [(option, ANY_THIS) for option in options(value)], set()
     for item, this in pending:
         kind = type(item)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 
 from pdfvet.javascript import calls, expressions, loops, reader_calls, statements
 from pdfvet.javascript.behaviour import Behaviour, Circumstances
@@ -20,8 +21,11 @@ _HANDLERS = expressions.HANDLERS | statements.HANDLERS | loops.HANDLERS
 _UNPACKING = re.compile(
     r"\]\s*+[(\[]|\\[ux]|unescape|fromCharCode|constructor|\b(?:this|app|util|Collab)\s*+\[|" + "|".join(RUNNERS)
 )
+_RUNS = re.compile("|".join(RUNNERS))
 _RUNS_OR_LEAVES = re.compile("|".join((*RUNNERS, *OUTWARD)))
 _LARGE_TEXT, _MANY_FUNCTIONS = 20_000, 25
+_MOST_FOLDED = 32
+_FOLDED: dict[object, dict[str, Behaviour]] = {}
 _ALLOWANCE = 100  # steps
 _could_matter = partial(could_matter, within_script=True)
 _FEW_ROUNDS, _MOST_ROUNDS = 40, 20_000
@@ -29,25 +33,64 @@ _FEW_ROUNDS, _MOST_ROUNDS = 40, 20_000
 
 def fold_scripts(scripts: Sequence[str], stored: StoredText, budget: Budget) -> dict[str, Behaviour]:
     """Return what each script would do. Those that need no click must come first."""
-    folding = _Folding(scripts, stored, budget, reads_stored_text=False)
+    # Authoring tools put the same few scripts, such as a version check, into every form.
+    own = tuple(script for script in scripts if not FORM_HELPER.fullmatch(script))
+    key = (own, budget.limits)
+    if key in _FOLDED:
+        return dict(_FOLDED[key])
+    gaps, watched_text = len(budget.gaps), _WatchedText(stored)
+    folding = _Folding(scripts, cast(StoredText, watched_text), budget, reads_stored_text=False)
     traces = folding.run()
     if any(map(folding.lacks_stored_text, traces.values())):
+        watched_text.was_read = True
         uninformed, traces = traces, _Folding(scripts, stored, budget, reads_stored_text=True).run()
         for source, trace in uninformed.items():
             trace.drop_unread()
             traces[source].add(trace)
-    return {source: trace.behaviour() for source, trace in traces.items()}
+    found = {source: trace.behaviour() for source, trace in traces.items()}
+    is_self_contained = not watched_text.was_read and len(budget.gaps) == gaps and not folding.replaces_helpers
+    if is_self_contained and folding.is_brief:
+        if len(_FOLDED) >= _MOST_FOLDED:
+            del _FOLDED[next(iter(_FOLDED))]
+        _FOLDED[key] = {source: found[source] for source in own}
+    return found
+
+
+class _WatchedText:
+    """Tells whether a folding depended on its document, and not on the scripts alone."""
+
+    def __init__(self, stored: StoredText) -> None:
+        self._stored, self.was_read = stored, False
+
+    def __getattr__(self, name: str) -> object:
+        self.was_read = True
+        return getattr(self._stored, name)
 
 
 class _Folding:
     def __init__(self, scripts: Sequence[str], stored: StoredText, budget: Budget, *, reads_stored_text: bool) -> None:
         self._scripts = scripts
-        self._machine = machine = Machine(_HANDLERS, calls.call_at_any_time, stored, budget, "\n".join(scripts))
+        text = "\n".join(script for script in scripts if not FORM_HELPER.fullmatch(script))
+        self._machine = machine = Machine(_HANDLERS, calls.call_at_any_time, stored, budget, text)
         machine.reads_stored_text = reads_stored_text
         machine.is_large = len(machine.text) > _LARGE_TEXT and machine.text.count("function") > _MANY_FUNCTIONS
         if machine.is_large or not _RUNS_OR_LEAVES.search(machine.text):
             machine.allowance = _ALLOWANCE
         machine.most_rounds = _MOST_ROUNDS if not machine.is_large and _UNPACKING.search(machine.text) else _FEW_ROUNDS
+
+    @property
+    def replaces_helpers(self) -> bool:
+        """Tell whether the scripts define a name that one of Acrobat's formatting functions may have."""
+        return any(name.startswith("AF") for name in self._machine.globals.variables)
+
+    @property
+    def is_brief(self) -> bool:
+        """Tell whether the scripts are short and unpack nothing, so that their record takes little memory."""
+        return (
+            len(self._machine.text) < _LARGE_TEXT
+            and not _RUNS.search(self._machine.text)
+            and self._machine.steps < FUEL // 8
+        )
 
     def run(self) -> dict[str, Trace]:
         """Fold each script as the file lists them. If order matters, fold each again as if any other may have run."""
@@ -72,7 +115,9 @@ class _Folding:
         machine, memory = self._machine, self._machine.memory
         start = memory.now()
         traces = self._fold_each(self._scripts, in_any_order=False)
-        if not machine.order_matters:
+        # A call that was picked up, or that nothing was seen to reach, may be made after another order of events.
+        may_be_made = machine.uncalled > 0 or any(call.when.dormant for it in traces.values() for call in it.calls)
+        if not (machine.order_matters or (may_be_made and not machine.is_large)):
             return traces
         memory.merge(start, at_any_point=True, once_defined=True)
         memory.forget_counts(start)

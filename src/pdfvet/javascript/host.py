@@ -59,7 +59,7 @@ def member(host: Host, name: str, stored: StoredText, *, looks_up: bool) -> Valu
     if name == "metadata":
         return HIDDEN
     is_absent = not host.owner and host.name.isupper() and host.name not in READER_OBJECTS
-    return host.child(name, LOST if name in UNREAD_TEXT else ABSENT if is_absent else 0)
+    return host.child(name, LOST if name in UNREAD_TEXT or host.name == "RegExp" else ABSENT if is_absent else 0)
 
 
 def field_name(host: Host) -> str:

@@ -79,6 +79,7 @@ class Machine:
         self.possible_jumps: list[PossibleJump] = []
 
         self.reads_stored_text = False  # finding the fields means reading every object, so it waits until needed
+        self.uncalled = 0  # how often a call that matters was picked up, and not made
         self.in_any_order = False
         self.order_matters = False  # something was seen that another order of events could make harmful
         self.given: dict[str, Value] = {}  # what scripts have stored on the reader's objects, by the property's name

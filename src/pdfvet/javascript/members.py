@@ -173,6 +173,7 @@ def _of_host(machine: Machine, receiver: Host, name: str) -> Value:
 
 def of_reader(machine: Machine, receiver: Host, name: str) -> Value:
     """Return one of the reader's own members, or what a script has put in its place."""
+    machine.uncalled += name in WATCHED
     if name in SECRETS:
         machine.trace.reads[name, machine.circumstances] = None
     value = host.member(receiver, name, machine.stored, looks_up=machine.reads_stored_text)
@@ -185,8 +186,15 @@ def of_reader(machine: Machine, receiver: Host, name: str) -> Value:
         )
     if not (given := [machine.given[key] for key in keys if key in machine.given]):
         return value
+    if name in host.FIELD_VALUES:  # most likely it went into another field, and if it is code, it is folded anyway
+        own = machine.given.get(keys[0]) if keys[0] != "value:" else None
+        given = [item if item is own else each(_as_mere_text, item) for item in given]
     is_replaced = name not in WATCHED and receiver.child(name) in machine.given_to
     return either([*given, None if is_replaced else value])
+
+
+def _as_mere_text(value: Value) -> Value:
+    return Unknown(value.marks & ~LOST | PICKED, value.text) if type(value) is Unknown and value.marks & LOST else value
 
 
 def _given_key(receiver: Host, name: str) -> str:

@@ -113,16 +113,20 @@ class Memory:
         """Have these variables never hold only what is assigned to them."""
         self._volatile |= {(cells, name): UNTRACKED for name in names}
 
-    def distrust(self, since: Moment, *, with_anything: bool = True) -> None:
-        """Allow for the code since that moment to run again at any time, and overwrite what it wrote."""
+    def distrust(self, since: Moment, *, with_anything: bool = True) -> list[Value]:
+        """Allow for the code since that moment to run again at any time, and overwrite what it wrote. Return that."""
+        written: list[Value] = []
         for holder, name in self.replaced(since):
             if isinstance(holder, Array):
                 holder.named.escaped = True
+                written += holder
             elif name in holder:
+                written.append(holder[name])
                 like = stand_in(holder[name])
                 self._volatile[holder, name] = UNTRACKED if with_anything and like.marks & ~LARGE else like
                 holder[name] = either((holder[name], self._volatile[holder, name]))
         self.merge(since)
+        return written
 
     def undo(self, since: Moment) -> None:
         """Take back what code wrote that would never run."""

@@ -47,7 +47,7 @@ _CLICKS = ("MouseUp", "MouseDown")
 _REFLECTS = ("Reflect", "Object", "Proxy")
 _PICKERS = ("get", "getOwnPropertyDescriptor")
 _FORMATTERS = frozenset({"printf", "printd", "printx", "scand"})
-_FORMAT = re.compile(r"%[-+ #,.\d]*+[dfsx]|\b[mdyHhMstj]{1,8}+\b|[AX9?*<>=]")
+_FORMAT = re.compile(rf"%[-+ #,.\d{HOLE}]*+[dfsx]|\b[mdyHhMstj]{{1,8}}+\b|[AX9?*<>=:()]")
 _LITERALS = frozenset({"string", "number", "true", "false", "null"})
 _STORES = frozenset({"push", "unshift", "splice", "fill"})
 
@@ -70,7 +70,7 @@ def call(machine: Machine, function: Host, arguments: list[Value]) -> Value:
             _run_named_code(machine, argument)
             escapes.release(machine, argument, Unknown(), may_change=False)
     if name in _FORMATTERS and arguments:
-        return unknown_from(*(_FORMAT.sub("", item) if type(item) is str else item for item in arguments))
+        return unknown_from(*(_without_format(item) for argument in arguments for item in options(argument)))
     if name == "split":
         return Array([unknown_from(function)], vague=True)
     return host.result(function, arguments, machine.stored, looks_up=machine.reads_stored_text)
@@ -88,7 +88,7 @@ def call_unfollowed(machine: Machine, subject: Value, arguments: list[Value], na
     result = unknown_from(subject, held, *functions_aside)
     if name in ("reverse", "charCodeAt"):
         result = Unknown(result.marks | DECODED | LOST)
-    may_hold_calls = any(is_reader_object(item) or (name in _PICKERS and marks_of(item) & LOST) for item in given[:1])
+    may_hold_calls = name in _PICKERS and not all(isinstance(key, str | float) for key in arguments[1:2])
     if (
         is_host
         and subject.path.partition(".")[0] in _REFLECTS
@@ -112,10 +112,18 @@ def call_unfollowed(machine: Machine, subject: Value, arguments: list[Value], na
     argument = either([result, *filter(is_reader_object, given)])
     for item in given:
         if type(item) is Closure:
-            result = unknown_from(result, machine.call_at_any_time(machine, item, argument, escapes.ANY_THIS))
+            returned = machine.call_at_any_time(machine, item, argument, escapes.ANY_THIS)
+            result = unknown_from(result, returned, UNTRACKED if type(returned) is Choice else None)
         else:
             escapes.release(machine, item)
     return result if name or not is_primitive(subject) else UNTRACKED
+
+
+def _without_format(value: Value) -> Value:
+    """Leave out the letters that only say how to write a number or a date."""
+    if type(value) is Unknown:
+        return Unknown(value.marks, _FORMAT.sub("", value.text))
+    return _FORMAT.sub("", value) if type(value) is str else value
 
 
 def _is_code(text: str) -> bool:
@@ -124,6 +132,7 @@ def _is_code(text: str) -> bool:
 
 def _record(machine: Machine, function: Host, arguments: list[Value]) -> None:
     site, when = machine.site, machine.circumstances
+    machine.uncalled -= function.name in WATCHED and not function.owner.endswith(UNIDENTIFIED)
     if function.name not in PROMPTS and not _is_written_out(machine, function.name):
         is_weighty = function.name not in RUNNERS and function.path != f"{UNIDENTIFIED}.{HOLE}"
         machine.weighty_calls += is_weighty
@@ -227,8 +236,11 @@ def run(machine: Machine, code: Value, scope: Scope, *, strict: bool, frame: tup
     """Fold text that is to be run. Unless `strict`, the call ordinarily takes text that isn't known beforehand."""
     machine.order_matters |= not machine.is_large
     if type(code) is Choice:
-        fold = partial(run, machine, scope=scope, strict=strict, frame=frame)
-        return either([machine.perhaps(fold, option) for option in code.options])
+        site, results = machine.site, []
+        for option in code.options:
+            machine.site = site
+            results.append(machine.perhaps(partial(run, strict=strict, frame=frame), machine, option, scope))
+        return either(results)
     if not isinstance(code, str | Unknown | Host) and to_text(code) is None:
         if not strict:
             escapes.release(machine, code)

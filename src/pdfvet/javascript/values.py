@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pdfvet.javascript.behaviour import HOLE as HOLE
 
@@ -31,6 +31,8 @@ TYPED = 64  # a field that holds nothing until the user fills it
 ANSWER = 128  # the answer to a prompt
 ABSENT = 256  # a member of an object that neither a script nor the reader defines
 _WIDEST_FIELD = 255
+_WIDE = re.compile(r"\d{3}")
+_SCHEME = re.compile(r"^(?:https?://|mailto:)")
 _SAYS_SOMETHING = re.compile(rf"[^\d\s.,+*/%$'\"{HOLE}-]|[\d,\s%]{{{PACKED_LENGTH}}}")
 
 
@@ -70,8 +72,7 @@ class Array(list[Value]):
         self.born, self.vague, self.named = next(CLOCK), vague, Cells()
 
 
-@dataclass(frozen=True, slots=True)
-class Unknown:
+class Unknown(NamedTuple):
     """A value that only running the script would give."""
 
     marks: int = 0
@@ -81,15 +82,13 @@ class Unknown:
 UNKNOWN, UNTRACKED, HIDDEN = Unknown(), Unknown(LOST), Unknown(DECODED | LOST)
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(NamedTuple):
     """One of several values, none of which is a choice itself."""
 
     options: tuple[Value, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Host:
+class Host(NamedTuple):
     """Something that the reader provides, named by how the script reached it: `app.media.newPlayer`."""
 
     owner: str
@@ -207,19 +206,24 @@ def unknown_from(*sources: Value) -> Unknown:
 def _marks_passed_on(value: Value, *, nested: bool = False) -> int:
     kind = type(value)
     if kind is str or kind is Decoded:
-        return marks_of(value) | (LOST if _SAYS_SOMETHING.search(value) else 0)
+        return marks_of(value) | _marks_of_text(value)
     if kind is float:
         return LARGE if abs(value) > _WIDEST_FIELD else 0
     if kind is Host:
         return int(value.marks)
     if kind is Unknown:
-        return int(value.marks) | (LOST if value.marks & PICKED or _SAYS_SOMETHING.search(value.text) else 0)
+        shown = 0 if value.text == HOLE else _marks_of_text(_SCHEME.sub("", value.text))
+        return int(value.marks) | shown | (LOST if value.marks & PICKED else 0)
     if kind is Choice or (kind is Array and not nested):
         marks = 0
         for item in value.options if kind is Choice else value:
             marks |= _marks_passed_on(item, nested=nested or kind is Array)
         return marks
     return 0 if value is None or value is NULL or kind is bool else LOST
+
+
+def _marks_of_text(text: str) -> int:
+    return LOST if _SAYS_SOMETHING.search(text) else LARGE if _WIDE.search(text) else 0
 
 
 def character_of(text: str, character: str) -> str:

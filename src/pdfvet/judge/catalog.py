@@ -33,6 +33,7 @@ RULES = {
     "script.unusual-call": Rule(_ODD),
     "script.large-block": Rule(_ODD),
     "script.unparsable": Rule(_ODD),
+    "script.open-target": Rule(_NOTE),
     "script.present": Rule(_NOTE),
     "launch.program": Rule(_MALICIOUS, "T1204.002"),
     "launch.unknown": Rule(_SUSPICIOUS, "T1204.002"),

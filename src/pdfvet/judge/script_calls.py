@@ -82,7 +82,7 @@ def _is_worked_out(target: Possibility) -> bool:
 def _unknown_target(call: Call, target: Possibility, unasked: bool) -> Judgement:
     if unasked or (target.untraced and not call.when.dormant):
         return "script.unknown-target", f"A script calls {call.name.value} with a target that cannot be worked out."
-    return "script.dynamic-code", f"A script calls {call.name.value} with a target that it gets as it runs."
+    return "script.open-target", f"A script calls {call.name.value} with a target that it gets as it runs."
 
 
 def _names_program(name: Possibility) -> bool:
@@ -115,7 +115,7 @@ def _is_oversized(given: Possibility) -> bool:
 
 def _overflows_format(call: Call) -> bool:
     for template in call.argument(0, "cFormat"):
-        sizes = (size for field in _WIDE_FIELD.findall(str(template.value)) for size in field if size)
+        sizes = (size for field in _WIDE_FIELD.findall(str(template.value).replace(HOLE, "")) for size in field if size)
         if template.bulk or any(float(size) > _WIDEST_FIELD for size in sizes):
             return True
         if template.decoded and not template.is_known:

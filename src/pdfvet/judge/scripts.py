@@ -16,6 +16,7 @@ from pdfvet.urls import find_urls
 
 _FORMCALC_FETCH = re.compile(r"""\b(?:get|post|put)\s*+\(\s*+"([^"]{1,2000}+)""", re.IGNORECASE)
 _WRITTEN_CALL = re.compile(r"\b(\w{1,40}+)\s*+\(")
+_BARE_QUERY = re.compile(r"\?\w*+=?$")
 _SYMBOLS_ONLY = re.compile(r"[\[\]()!+{}$_~]{300}")
 _RAW_BYTES = re.compile(r"(?:%u[0-9a-fA-F]{4}){24}")
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(1, 9), *range(14, 27))]
@@ -72,7 +73,7 @@ def _addresses(call: Call) -> Iterator[str]:
         start, stem = text.partition(HOLE)[0], text.removesuffix("undefined")
         # Where a part may not have been set yet, the address with that part says more.
         is_unfinished = stem != text and any(other != text and other.startswith(stem) for other in texts)
-        if not is_unfinished and (address := start if "?" in start else text.replace(HOLE, "")):
+        if not is_unfinished and (address := _BARE_QUERY.sub("", start) if "?" in start else text.replace(HOLE, "")):
             yield address
 
 
