@@ -99,7 +99,12 @@ def _marks_when_blurred(value: Value) -> int:
     if type(value) is Host or (type(value) is Unknown and value.text == HOLE):
         return int(value.marks) & ~GROWS
     marks = unknown_from(value).marks
-    if marks & LOST and not marks_of(value) & (LOST | DECODED) and _is_plain(outline(value)):
+    if (
+        marks & LOST
+        and isinstance(value, str | Unknown)
+        and not marks_of(value) & (LOST | DECODED)
+        and _is_plain(outline(value))
+    ):
         return marks & ~LOST | PICKED
     return marks
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import cast
 
-from pdfvet.javascript import calls, expressions, loops, reader_calls, statements
+from pdfvet.javascript import calls, expressions, literals, loops, reader_calls, statements
 from pdfvet.javascript.behaviour import Behaviour, Circumstances
 from pdfvet.javascript.host import StoredText
 from pdfvet.javascript.known_calls import OUTWARD, PROMPTS, RUNNERS
@@ -16,7 +16,7 @@ from pdfvet.javascript.trace import Trace
 from pdfvet.javascript.values import DECODED, UNKNOWN, UNREAD, Array, Closure, Value
 from pdfvet.limits import Budget
 
-_HANDLERS = expressions.HANDLERS | statements.HANDLERS | loops.HANDLERS
+_HANDLERS = literals.HANDLERS | expressions.HANDLERS | statements.HANDLERS | loops.HANDLERS
 # Without a decoder or a way to run its result, no long loop is worth unrolling.
 _UNPACKING = re.compile(
     r"\]\s*+[(\[]|\\[ux]|unescape|fromCharCode|constructor|\b(?:this|app|util|Collab)\s*+\[|" + "|".join(RUNNERS)
@@ -38,7 +38,7 @@ def fold_scripts(scripts: Sequence[str], stored: StoredText, budget: Budget) -> 
     key = (own, budget.limits)
     if key in _FOLDED:
         return dict(_FOLDED[key])
-    gaps, watched_text = len(budget.gaps), _WatchedText(stored)
+    watched_text = _WatchedText(stored)
     folding = _Folding(scripts, cast(StoredText, watched_text), budget, reads_stored_text=False)
     traces = folding.run()
     if any(map(folding.lacks_stored_text, traces.values())):
@@ -48,7 +48,7 @@ def fold_scripts(scripts: Sequence[str], stored: StoredText, budget: Budget) -> 
             trace.drop_unread()
             traces[source].add(trace)
     found = {source: trace.behaviour() for source, trace in traces.items()}
-    is_self_contained = not watched_text.was_read and len(budget.gaps) == gaps and not folding.replaces_helpers
+    is_self_contained = not (watched_text.was_read or budget.gaps or folding.replaces_helpers)
     if is_self_contained and folding.is_brief:
         if len(_FOLDED) >= _MOST_FOLDED:
             del _FOLDED[next(iter(_FOLDED))]

@@ -1,20 +1,16 @@
-"""Reading and writing the members of a value."""
+"""Reading the members of a value."""
 
 from pdfvet.javascript import escapes, host
 from pdfvet.javascript.choices import each, either, fits, is_reader_object, key_names
 from pdfvet.javascript.conversions import outline
 from pdfvet.javascript.known_calls import READ_ONLY, SECRETS, WATCHED
 from pdfvet.javascript.machine import Machine
-from pdfvet.javascript.memory import MISSING, unlisted
+from pdfvet.javascript.memory import unlisted
 from pdfvet.javascript.syntax import text_of
 from pdfvet.javascript.values import (
-    ANSWER,
-    DECODED,
     GLOBAL,
     HOLE,
-    LARGE,
     LOST,
-    MAX_LENGTH,
     NULL,
     PICKED,
     UNIDENTIFIED,
@@ -41,7 +37,6 @@ from pdfvet.javascript.values import (
 ITEMS = "[]"  # the name under which items of the reader's own arrays are given
 _INHERITED = "prototype."
 _LONGEST_CHAIN = 16
-_CONVERTERS = frozenset({"toString", "valueOf", "toJSON", "toLocaleString", "then"})  # called without being named
 _OF_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"})
 _OF_EVERY_FUNCTION = frozenset({"call", "apply", "bind", "toSource", "name", "length", "arguments", "caller"})
 
@@ -115,14 +110,14 @@ def _inherited(machine: Machine, receiver: Value, name: str, *, is_method: bool)
 
 
 def _of_built_in(machine: Machine, receiver: Value, name: str) -> Value:
-    kind, is_index = type(receiver), _is_index(name)
-    if kind is Array and (receiver.vague or receiver.named.escaped) and (is_index or name == "length"):
-        return either([items_of(machine, receiver), None]) if is_index else UNKNOWN
+    kind, is_item = type(receiver), is_index(name)
+    if kind is Array and (receiver.vague or receiver.named.escaped) and (is_item or name == "length"):
+        return either([items_of(machine, receiver), None]) if is_item else UNKNOWN
     if isinstance(receiver, str) and name == "length":
         return float(len(receiver if receiver.isascii() else receiver.encode("utf-16-le", "surrogatepass")[::2]))
     if isinstance(receiver, Array | Bulk) and name == "length":
         return receiver.length if isinstance(receiver, Bulk) else float(len(receiver))
-    if is_index and isinstance(receiver, str | Array):
+    if is_item and isinstance(receiver, str | Array):
         return get(machine, receiver, float(name))
     if kind is Closure or kind is Array:
         if name == "prototype" and kind is Closure and name not in receiver.named:
@@ -145,7 +140,8 @@ def _is_astral(text: str) -> bool:
     return max(text) > "\uffff"
 
 
-def _is_index(name: str) -> bool:
+def is_index(name: str) -> bool:
+    """Tell whether a key is an array's index."""
     return name.isascii() and name.isdigit() and len(name) < 10 and (name[0] != "0" or name == "0")
 
 
@@ -179,7 +175,7 @@ def of_reader(machine: Machine, receiver: Host, name: str) -> Value:
     value = host.member(receiver, name, machine.stored, looks_up=machine.reads_stored_text)
     if not machine.given:
         return value
-    keys = [_given_key(receiver, name), _INHERITED + name, HOLE if receiver.name else ""]
+    keys = [given_key(receiver, name), _INHERITED + name, HOLE if receiver.name else ""]
     if name in host.FIELD_VALUES:
         keys = (
             [keys[0], "value:"] if keys[0] != "value:" else [key for key in machine.given if key.startswith("value:")]
@@ -197,13 +193,13 @@ def _as_mere_text(value: Value) -> Value:
     return Unknown(value.marks & ~LOST | PICKED, value.text) if type(value) is Unknown and value.marks & LOST else value
 
 
-def _given_key(receiver: Host, name: str) -> str:
+def given_key(receiver: Host, name: str) -> str:
     """The same object can be reached in many ways, so what is put on one may be read from any other."""
     if name in host.FIELD_VALUES:
         return "value:" + ("" if HOLE in receiver.field else host.field_name(receiver) if receiver.field else "")
     if receiver.name == "prototype":
         return _INHERITED + (HOLE if HOLE in name else name)
-    return ITEMS if _is_index(name) else HOLE if HOLE in name else name
+    return ITEMS if is_index(name) else HOLE if HOLE in name else name
 
 
 def _by_unknown_key(machine: Machine, receiver: Value, key: str, marks: int) -> Value:
@@ -252,83 +248,3 @@ def _of_reader_by_unknown_key(machine: Machine, receiver: Value, key: str, marks
     if marks & LOST or (is_reader_object(owner) and not marks & PICKED):
         return either([*found, Host(owner.path, HOLE, owner.field, marks)])
     return either([*found, Unknown(unknown_from(owner).marks)])
-
-
-def put(machine: Machine, receiver: Value, key: Value, value: Value) -> None:
-    """Fold `receiver[key] = value`."""
-    if type(receiver) is Choice or type(key) is Choice:
-        holders = [option for option in options(receiver) if not is_primitive(option)]
-        if len(holders) == 1 and type(key) is not Choice:
-            put(machine, holders[0], key, value)
-            return
-        for holder in holders:
-            for name in options(key):
-                machine.perhaps(put, machine, holder, name, value)
-        return
-    kind, name = type(receiver), str(outline(key))
-    machine.trace.blocks_kept += type(value) is Bulk
-    if name in _CONVERTERS or (HOLE in name and marks_of(key) & LOST):
-        escapes.release_functions(machine, value, either([receiver, UNTRACKED]))
-    if kind is Array and (_is_index(name) or name == "length" or HOLE in name):
-        _put_item(machine, receiver, name, value)
-    if kind is Cells or kind is Closure or (kind is Array and not (_is_index(name) or name == "length")):
-        _put_property(machine, receiver if kind is Cells else receiver.named, name, value)
-    elif kind is Host and not receiver.name:
-        _put_property(machine, machine.globals.variables, name, value)
-    elif kind is not Array and not is_primitive(receiver):
-        if marks_of(receiver) & LOST:  # it may be any object that has escaped
-            escapes.release(machine, value)
-        give(machine, receiver if kind is Host else Host("", UNIDENTIFIED), name, value)
-
-
-def delete(machine: Machine, receiver: Value, key: Value) -> None:
-    """Fold `delete receiver[key]`, which may fail, or uncover what is inherited."""
-    for holder in options(receiver):
-        for name in map(outline, options(key)):
-            if holder == GLOBAL:
-                machine.perhaps(put, machine, holder, name, either([None, GLOBAL.child(name)]))
-            elif type(holder) is Cells and "__proto__" in holder:
-                machine.perhaps(put, machine, holder, name, either([None, get(machine, holder["__proto__"], name)]))
-            elif type(holder) is not Host:
-                machine.perhaps(put, machine, holder, name, None)
-
-
-def _put_property(machine: Machine, cells: Cells, name: str, value: Value) -> None:
-    machine.memory.write(cells, name, value)
-    if cells.escaped:
-        escapes.release(machine, value)
-
-
-def _put_item(machine: Machine, array: Array, name: str, value: Value) -> None:
-    index = int(name) if _is_index(name) else MAX_LENGTH
-    if array.vague or index >= min(len(array) + 1024, MAX_LENGTH):
-        machine.memory.rearrange(array, [])
-        array.append(value)
-        array.vague = True
-    else:
-        machine.memory.rearrange(array, array[index : index + 1])
-        array += [None] * (index + 1 - len(array))
-        array[index] = value
-    if array.named.escaped:
-        escapes.release(machine, value)
-
-
-def give(machine: Machine, receiver: Host, name: str, value: Value) -> None:
-    """Store a value on one of the reader's objects."""
-    if receiver.name == "global":  # the one object on which the reader keeps just what it is given
-        machine.given_to.add(receiver.child(name))
-    elif receiver.name != "prototype" and not any(_is_worth_keeping(option, name) for option in options(value)):
-        return
-    escapes.note_code(machine, value)
-    if type(value) is not Decoded:  # it is read back under many names, where it must not pass for packing
-        value = each(lambda item: Unknown(item.marks & ~DECODED, item.text) if type(item) is Unknown else item, value)
-    key = _given_key(receiver, name)
-    old = machine.given.get(key, MISSING)
-    machine.given[key] = value if old is MISSING else either([old, value])
-
-
-def _is_worth_keeping(value: Value, name: str) -> bool:
-    """Tell whether a value holds something that the reader's own couldn't."""
-    if type(value) is Host and (value.name in WATCHED or is_reader_object(value)):
-        return True
-    return bool(unknown_from(value).marks & (LOST | ANSWER | (0 if name in host.FIELD_VALUES else LARGE)))

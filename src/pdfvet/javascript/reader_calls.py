@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from pdfvet.javascript import builtins, escapes, host, members, variables
+from pdfvet.javascript import builtins, escapes, host, members, stores, variables
 from pdfvet.javascript.behaviour import Call
 from pdfvet.javascript.choices import either, is_reader_object
 from pdfvet.javascript.conversions import outline, to_text, truth
@@ -106,7 +106,7 @@ def call_unfollowed(machine: Machine, subject: Value, arguments: list[Value], na
         elif isinstance(item, str) and (not name or HOLE in name) and _is_code(item):
             run(machine, item, machine.globals, strict=True)  # what can't be identified may be eval
         elif is_host and name in _STORES:
-            members.give(machine, subject, "0", item)
+            stores.give(machine, subject, "0", item)
     if not is_host:
         escapes.release(machine, subject)
     argument = either([result, *filter(is_reader_object, given)])

@@ -10,7 +10,7 @@ FORM_HELPER = re.compile(r"""\s*+(AF\w++)\((?:[\d\s,.-]|true|false|"[^"\\]*+"|ne
 _NAMES = frozenset({*WATCHED, *CODE_ARGUMENTS})
 # Ways to reach a member without naming it, or to build a large block.
 _INDIRECT = frozenset({"constructor", "Reflect", "Object", "Proxy", "__lookupGetter__"})
-_BUILDS = frozenset({"while", "for", "function", "repeat", "padEnd", "padStart", "Array", "ArrayBuffer"})
+_BUILDS = frozenset({"while", "for", "function", "repeat", "padEnd", "padStart", "unescape", "Array", "ArrayBuffer"})
 _HARMFUL_NAMES = sorted({*WATCHED, "unescape", "fromCharCode"} - {*RUNNERS, "request", "connect", "printd", "printf"})
 _CALLS_INDIRECTLY = re.compile(r"\]\s*+\(|\\u|unescape|fromCharCode|constructor|repeat|(?:this|app)\s*+\[")
 _WORD = re.compile(r"[A-Za-z_$][\w$]*+", re.ASCII)

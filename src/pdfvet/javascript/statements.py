@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from pdfvet.javascript import escapes, operators, variables
 from pdfvet.javascript.choices import either
-from pdfvet.javascript.expressions import closure, decide, unfollowed
+from pdfvet.javascript.expressions import decide, unfollowed
+from pdfvet.javascript.literals import closure
 from pdfvet.javascript.machine import Handler, Jump, Machine
 from pdfvet.javascript.syntax import FUNCTION_DECLARATIONS, bound_names, name_of, parts_of, text_of
 from pdfvet.javascript.values import GLOBAL, UNTRACKED, Cells, Scope, Value, options

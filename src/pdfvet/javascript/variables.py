@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from pdfvet.javascript import escapes, members
+from pdfvet.javascript import escapes, members, stores
 from pdfvet.javascript.choices import either
 from pdfvet.javascript.conversions import outline
 from pdfvet.javascript.known_calls import READER_OBJECTS, WATCHED
@@ -67,7 +67,7 @@ def assign(machine: Machine, name: str, value: Value, scope: Scope) -> None:
         return
     while scope.parent is not None and name not in scope.variables:
         if scope.subject is not None:
-            machine.perhaps(members.put, machine, scope.subject, name, value)
+            machine.perhaps(stores.put, machine, scope.subject, name, value)
             machine.perhaps(assign, machine, name, value, scope.parent)
             return
         scope = scope.parent
@@ -137,7 +137,7 @@ def bind(machine: Machine, target: "Node | None", value: Value, scope: Scope) ->
     if kind in ("identifier", "shorthand_property_identifier_pattern", "undefined"):
         assign(machine, name_of(target), value, scope)
     elif kind in MEMBERS:
-        members.put(machine, *member_parts(machine, target, scope), value)
+        stores.put(machine, *member_parts(machine, target, scope), value)
     elif kind in ("assignment_pattern", "object_assignment_pattern"):
         bind(machine, target.child_by_field_name("left"), _or_default(machine, target, value, scope), scope)
     elif kind == "array_pattern":
