@@ -6,7 +6,7 @@ import numpy as np
 
 from pdfvet.features import COLUMNS
 from pdfvet.lab import building
-from pdfvet.lab.examples import Examples, at, column
+from pdfvet.lab.examples import OWN, Examples, at, column
 from pdfvet.tables import Table
 from pdfvet.tables.writer import write_tables
 
@@ -47,10 +47,10 @@ def labelled(count=300, seed=0):
     column(long_documents, "pages")[:] += 60
     return Examples.join(
         [
-            Examples.of(building.OWN, documents(count, seed), False, 0),
-            Examples.of(building.OWN, long_documents, False, 1),
-            Examples.of(building.OWN, exploits(count, seed), True, 0),
-            Examples.of(building.OWN, padded_exploits(count // 3, seed), True, 1),
+            Examples.of(OWN, documents(count, seed), False, 0),
+            Examples.of(OWN, long_documents, False, 1),
+            Examples.of(OWN, exploits(count, seed), True, 0),
+            Examples.of(OWN, padded_exploits(count // 3, seed), True, 1),
         ]
     )
 

@@ -23,7 +23,6 @@ from pdfvet.lab.examples import column
 from pdfvet.lab.learners import LIGHTGBM, booster_text
 from pdfvet.models import DEFAULT_SYSTEM, SYSTEMS, load_model, model_stamp, save_model
 from pdfvet.models.folder import SHIPPED
-from pdfvet.models.model import DESIGNS
 from pdfvet.models.trees import Trees
 
 ROWS = labelled(60).rows
@@ -43,7 +42,7 @@ def edit_manifest(folder, change):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_scores_are_those_of_the_lightgbm_package(system):
-    model, inputs = MODELS[system], DESIGNS[system].inputs.of_matrix(ROWS)
+    model, inputs = MODELS[system], MODELS[system].inputs.of_matrix(ROWS)
     theirs = {part: lightgbm.Booster(model_str=text.decode()).predict(inputs) for part, text in model.parts.items()}
     malicious, evasive = model.score(ROWS)
     if system == "hierarchical":

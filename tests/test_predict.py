@@ -1,13 +1,17 @@
 """`pdfvet features` and `pdfvet predict`."""
 
 import os
+import subprocess
+import sys
 
-import numpy as np
 import pikepdf
+from conftest import ROOT
 from table_helpers import as_csv, both_classes, parse, write
 
+from pdfvet import Settings
 from pdfvet.features import COLUMNS, PAPER_COLUMNS
 from pdfvet.models import load_model
+from pdfvet.pipeline import Pipeline
 from pdfvet.tables import read_table
 
 
@@ -26,7 +30,7 @@ def test_features_finds_pdfs_by_content_and_names_what_it_cannot_read(cli, tmp_p
     (tmp_path / "=folder/notes.txt").write_text("notes")
     (tmp_path / "=folder/fake.pdf").write_text("notes")
     os.mkfifo(tmp_path / "=folder/pipe.pdf")
-    done = cli("features", "=folder", "absent.pdf", cwd=tmp_path)
+    done = cli("features", "--paper", "=folder", "absent.pdf", cwd=tmp_path)
     rows = parse(done.stdout)
     assert list(rows[0]) == ["path", *PAPER_COLUMNS]
     assert [(row["path"], row["pages"]) for row in rows] == [("'=folder/one.bin", "1"), ("'=folder/two, more.pdf", "2")]
@@ -36,14 +40,29 @@ def test_features_finds_pdfs_by_content_and_names_what_it_cannot_read(cli, tmp_p
 
 
 def test_features_piped_to_predict_gives_the_scores_of_a_scan(cli, tmp_path):
-    path = save_pdf(tmp_path / "a.pdf", 3)
-    features = cli("features", "--all", "-", input=path.read_bytes()).stdout
+    paths = [save_pdf(tmp_path / "a, b.pdf", 3), ROOT / "examples/ticket.pdf"]
+    features = cli("features", *paths).stdout
     assert list(parse(features)[0]) == ["path", *COLUMNS]
-    (row,) = parse(cli("predict", "-", input=features.encode()).stdout)
-    expected = load_model().score_row([float(parse(features)[0][column]) for column in COLUMNS])
-    assert np.allclose(
-        [float(row["malicious_score"]), float(row["evasive_score"])], [expected.malicious, expected.evasive]
-    )
+    rows = parse(cli("predict", "-", input=features.encode()).stdout)
+    for row, path in zip(rows, paths, strict=True):
+        scores = Pipeline(Settings()).scan(path.read_bytes(), "").scores
+        assert [float(row["malicious_score"]), float(row["evasive_score"])] == [scores.malicious, scores.evasive]
+        assert row["path"] == str(path)
+
+
+def test_csv_needs_no_extra_and_parquet_names_its_own(tmp_path):
+    write(tmp_path / "t.csv", both_classes(2))
+    (tmp_path / "t.parquet").write_bytes(b"PAR1")
+    absent = "import sys; sys.modules.update(dict.fromkeys(['pyarrow', 'scipy', 'lightgbm', 'pandas', 'sklearn']))"
+
+    def plain(*arguments):
+        program = f"{absent}; from pdfvet.cli import main; main()"
+        return subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, capture_output=True, text=True)
+
+    assert len(parse(plain("predict", "t.csv").stdout)) == 4
+    assert "your rows: malicious" in plain("evaluate", "t.csv").stdout
+    for arguments in (("predict", "t.parquet"), ("scan", ".", "--format", "parquet", "--out", "results")):
+        assert 'needs the "parquet" extra' in plain(*arguments).stderr
 
 
 def test_predict_keeps_a_long_table_in_order(cli, tmp_path):

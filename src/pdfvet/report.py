@@ -155,6 +155,8 @@ class Report:
     indicators: Indicators = Indicators()
     # The row behind `scores`, in the order of `pdfvet.features.COLUMNS`.
     features: tuple[float, ...] = field(default=(), repr=False, metadata=UNPUBLISHED)
+    # In the order of `pdfvet.pipeline.deep.DEEP_COLUMNS`, where a model or `features --deep` asked for them.
+    deep: tuple[float, ...] = field(default=(), repr=False, metadata=UNPUBLISHED, kw_only=True)
     kind: str | None = None  # "pdf", "mail", "zip", "program" and so on; None where the bytes could not be read
     mail: Mail | None = None
     unjudged: tuple[AttachedFile, ...] = ()  # of a whole mail or archive: the members that are no PDF

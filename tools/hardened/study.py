@@ -1,40 +1,39 @@
 """The tests and the ablation in the shipped hardened model's card."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from pdfvet.lab.building import NEAR_TWIN_FREE, TWIN_FREE, VALIDATION, public_base
 from pdfvet.lab.card import percent, text_table
 from pdfvet.lab.examples import Examples, Say, column, has_twin
+from pdfvet.lab.hardened.boosting import fit_malware
 from pdfvet.lab.hardened.corpus import FILES, PAPER, RIT, SUSJECT, TVAE, Corpus, distinct_rows, load_corpus
-from pdfvet.lab.hardened.fit import KEPT, fit_booster, margins
-from pdfvet.lab.hardened.lesson import real_lesson
+from pdfvet.lab.hardened.fit import KEPT
 from pdfvet.lab.learners import Flags
-from pdfvet.lab.metrics import measure, threshold_at_fpr, wilson_interval
+from pdfvet.lab.metrics import threshold_at_fpr, wilson_interval
 from pdfvet.lab.stress.growth import has_script
 from pdfvet.lab.stress.rows import published_attacks
 from pdfvet.lab.stress.search import Scorer
 from pdfvet.models import Model, load_model
 from pdfvet.models.trees import Matrix
-from pdfvet.tables import read_labelled
-from tools.hardened.ablation import FOLDS, ablation_table
+from tools.hardened import ablation
 
 _TEXT = Path(__file__).with_name("study.md")
 _FEW_LINKS = 10
 
 
-def study(model: Model, data: Path | None, generated: Path | None, say: Say) -> str:
+def study(model: Model, data: Path | None, say: Say) -> str:
+    """Return the card's sections on what the hold-outs don't show."""
     corpus, paper_model = load_corpus(data), load_model("adversarial")
     say("Testing on attacks, and on sources that are left out")
     return _TEXT.read_text(encoding="utf-8").format(
         attacks=_attacks(model, paper_model, corpus, data),
-        generated=_generated(model, paper_model, generated),
+        twin_free=_twin_free(model, paper_model, data),
         rit=_rit_hold_out(corpus, paper_model),
         sources=_left_out_sources(corpus, paper_model, data),
         calibration=_calibration(model, corpus),
-        folds=FOLDS,
-        ablation=ablation_table(corpus, data, say),
+        ablation=ablation.TABLE.read_text(encoding="utf-8").strip(),
     )
 
 
@@ -45,10 +44,9 @@ def _share(flags: Flags) -> str:
 
 def _attacks(model: Model, paper_model: Model, corpus: Corpus, data: Path | None) -> str:
     sets = published_attacks(data)
-    visible = np.concatenate([rows for name, rows in sets.items() if "embedding" not in name])
     validation = corpus.validation
     sets |= {
-        "**The first three together**": visible,
+        "**All four**": np.concatenate(list(sets.values())),
         "Validation malware that is not evasive": validation.rows[validation.malicious & (validation.evasive == 0)],
         "Benign files of held-out collections": corpus.held_out.from_sources([FILES]).rows,
     }
@@ -60,19 +58,20 @@ def _attacks(model: Model, paper_model: Model, corpus: Corpus, data: Path | None
     return text_table(["Rows", "Count", "Called malicious", "Called evasive", "Approach 1"], rows)
 
 
-def _generated(model: Model, paper_model: Model, path: Path | None) -> str:
-    if path is None:
-        return "Not measured: no generated rows were given."
-    table = read_labelled(path)
-    rows = []
-    for name, system in (("hardened", model), ("Approach 1", paper_model)):
-        found = measure(table.labels, system.score_malicious(table.rows), system.thresholds.malicious)
-        rows.append([name, f"{found.rows:,}", *map(percent, (found.f1, found.tpr, found.fpr, found.auc))])
-    return text_table(["System", "Rows", "F1", "TPR", "FPR", "AUC"], rows)
+def _twin_free(model: Model, paper_model: Model, data: Path | None) -> str:
+    sets = public_base(paper_model.system, data).test_sets()
+    benign, lines = sets[VALIDATION].rows[~sets[VALIDATION].malicious], []
+    for title, name in (("No twin", TWIN_FREE), ("No near twin", NEAR_TWIN_FREE)):
+        malware = sets[name].rows[sets[name].malicious]
+        for alarms in sorted({int(each.flags(benign).sum()) for each in (model, paper_model)} | {31}):
+            rate = alarms / len(benign)
+            shares = (_share(_caught(each.score_malicious, malware, benign, rate)) for each in (model, paper_model))
+            lines.append([title, f"{len(malware):,}", f"{alarms} ({percent(rate)})", *shares])
+    return text_table(["Malware", "Rows", "False alarms", "hardened", "Approach 1"], lines)
 
 
 def _refit(train: Examples) -> Scorer:
-    return partial(margins, fit_booster(real_lesson(train, Examples.none(), KEPT), KEPT))
+    return fit_malware(train, Examples.none(), KEPT).margins
 
 
 def _caught(score: Scorer, malware: Matrix, benign: Matrix, fpr: float) -> Flags:
@@ -111,7 +110,6 @@ def _rit_hold_out(corpus: Corpus, paper_model: Model) -> str:
 
 
 def _left_out_sources(corpus: Corpus, paper_model: Model, data: Path | None) -> str:
-    train, held_out = corpus.train, corpus.held_out.from_sources([RIT])
     rit, susject, paper = distinct_rows(RIT, data), distinct_rows(SUSJECT, data), corpus.validation.distinct()
     few_links = column(rit.rows, "URI") <= _FEW_LINKS
     # Each source's malware is held against benign rows in its own layout.
@@ -122,16 +120,12 @@ def _left_out_sources(corpus: Corpus, paper_model: Model, data: Path | None) -> 
     }
     rows = []
     for source, (test, kinds) in cases.items():
-        score = _refit(_without_twins(train.without(source), test))
+        score = _refit(_without_twins(corpus.train.without(source), test))
         benign = test.rows[~test.malicious]
         for kind, chosen in kinds.items():
             ours, theirs = (_caught(by, test.rows[chosen], benign, 0.01) for by in (score, paper_model.score_malicious))
             compared = "-" if source == PAPER else percent(theirs.mean(), 1)  # it was trained on that source
             rows.append([f"{source}, {kind}", f"{chosen.sum():,}", _share(ours), compared])
-    linked = _links_only(held_out) & (column(held_out.rows, "URI") <= _FEW_LINKS)
-    score = _refit(_without_twins(train, held_out))
-    ours = _caught(score, held_out.rows[linked], held_out.rows[~held_out.malicious], 0.01)
-    rows.append([f"For comparison: {RIT}, few links, source not left out", f"{linked.sum():,}", _share(ours), "-"])
     return text_table(["Left-out source's malware", "Rows", "Detected at 1% FPR", "Approach 1"], rows)
 
 

@@ -49,7 +49,7 @@ def command(
     check_vacant(out)
     current = load_model(system, model)
     own_data = OwnData(add or (), benign or (), malicious or (), evasive or ())
-    new, provenance = own_data.read(ADDED, current.required_columns, say)
+    new, provenance = own_data.read(ADDED, current.required_columns, say, current.further)
     if db:
         with ReviewStore(db) as store:
             labelled = store.labelled_rows()

@@ -6,7 +6,7 @@ import typer
 
 from pdfvet.cli.lab_options import Data, Seed, say
 from pdfvet.cli.model_options import Benign, Evasive, Malicious, Out, Tables
-from pdfvet.errors import require_extra
+from pdfvet.errors import PdfvetError, require_extra
 
 
 def command(
@@ -18,6 +18,12 @@ def command(
     malicious: Malicious = None,
     evasive: Evasive = None,
     with_public: Annotated[bool, typer.Option("--with-public", help="Use the public data beside your own.")] = False,
+    further_columns: Annotated[bool, typer.Option(help="Use your tables' further columns of numbers.")] = True,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Use this further column, and no unnamed one. May be repeated."),
+    ] = None,
+    deep: Annotated[bool, typer.Option("--deep", help="Use the deep columns of `features --deep`.")] = False,
     hold_out: Annotated[bool, typer.Option(help="Keep a fifth of your rows back, to measure the model on.")] = True,
     fpr: Annotated[
         float | None,
@@ -31,18 +37,24 @@ def command(
     require_extra("train")
     from pdfvet.lab import building
     from pdfvet.lab.card import figures_table
+    from pdfvet.lab.examples import OWN
     from pdfvet.lab.learners import Learner
-    from pdfvet.lab.own_data import OwnData
+    from pdfvet.lab.own_data import OwnData, usable_further
     from pdfvet.models import DEFAULT_SYSTEM, save_model
     from pdfvet.models.folder import check_vacant
     from pdfvet.models.model import design_of
+    from pdfvet.pipeline.deep import DEEP_COLUMNS
 
     system = system or DEFAULT_SYSTEM
     required = design_of(system).inputs.required
     building.check_options(system, Learner(learner), tune, fpr)
     check_vacant(out)
     own_data = OwnData(tables or (), benign or (), malicious or (), evasive or ())
-    own, provenance = own_data.read(building.OWN, required, say)
+    if (deep or column) and not (own_data and further_columns):
+        raise PdfvetError("--deep and --column choose further columns of your own tables or PDFs")
+    named = (*DEEP_COLUMNS * deep, *(column or ()))
+    own, provenance = own_data.read(OWN, required, say, named or ("all" if further_columns else ()))
+    own = usable_further(own, say)
     base = building.public_base(system, data) if with_public or not own_data else building.Base()
     base = base.with_own(building.hold_out_a_fifth(own) if hold_out else own, provenance)
     if own_data and hold_out:

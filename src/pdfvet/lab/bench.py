@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pdfvet.errors import PdfvetError
 from pdfvet.lab import datasets
 from pdfvet.lab.estimators import AdversarialSystem, BaselineSystem, HierarchicalSystem, MultilabelSystem
-from pdfvet.lab.examples import has_twin
+from pdfvet.lab.seen import fingerprints
 from pdfvet.lab.sources import DATA_SETS
 from pdfvet.lab.stress.detectors import Answer, Command
 from pdfvet.lab.stress.files import attack_files, make_samples
@@ -36,11 +37,13 @@ Folder = Path | str | None
 def load_split(data: Folder = None, *, twin_free: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the paper's training and validation rows: its 20 columns, `class` and `Evasive`.
 
-    `twin_free` leaves out the validation rows that have a twin among the training rows.
+    `twin_free` leaves out the validation rows that equal a training row, but for a fraction of a kB.
     """
     split = datasets.paper_split(_folder(data))
     train, validation = split.train, split.validation
-    return _frame(train), _frame(validation.take(~has_twin(validation.rows, train.rows)) if twin_free else validation)
+    if twin_free:
+        validation = validation.take(~np.isin(fingerprints(validation.rows), fingerprints(train.rows)))
+    return _frame(train), _frame(validation)
 
 
 def load_data(name: str, data: Folder = None) -> pd.DataFrame:

@@ -23,6 +23,7 @@ query the model can pad a file until it passes. The default scan covers these ga
 
 
 def percent(share: float | None, digits: int = 2) -> str:
+    """Write a share as a percentage, or a dash if it is undefined."""
     return "-" if share is None or math.isnan(share) else f"{share:.{digits}%}"
 
 
@@ -37,6 +38,7 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def figures_table(figures: Mapping[str, Mapping[str, float]]) -> str:
+    """Return a line for each test set and answer."""
     header = ["Measured on", "Rows", "Accuracy", *(name.upper() for name in METRIC_NAMES[1:])]
     rows = (
         [name, f"{found['rows']:,}", *(percent(found.get(metric)) for metric in METRIC_NAMES)]
@@ -46,24 +48,26 @@ def figures_table(figures: Mapping[str, Mapping[str, float]]) -> str:
 
 
 def write_card(model: Model, study: str = "") -> str:
+    """Return the card, with `study` after its figures."""
     thresholds = [f"{name} from {value:g}" for name, value in model.thresholds._asdict().items() if value is not None]
     sources = (
         [entry["name"], f"{entry['rows']:,}", DATA_SETS[entry["name"]].credit if entry["name"] in DATA_SETS else "-"]
         for entry in model.training["data"]
     )
+    further = ", ".join(map(printable, model.further))
     sections = [
         f"# The {model.system} system, version {model.info.version}",
         _gate(model),
         f"{_PURPOSES[model.system]}\nA score counts as {' and as '.join(thresholds)}. "
         f"The stated false-positive rate is {percent(model.training['fpr'], 1)}, on rows like the training rows.",
+        further and f"Beside the counts, it uses these columns: {further}.",
         "## Training data",
         text_table(["Source", "Rows", "Credit"], sources),
         "`model.json` holds the SHA-256 of each file, and the settings.",
         "## Figures",
         figures_table(model.figures) if model.figures else "No rows were held out, so none were measured.",
         study,
-        "## What it cannot see",
-        _BLIND_SPOTS,
+        "" if further else f"## What it cannot see\n\n{_BLIND_SPOTS}",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 

@@ -3,19 +3,23 @@
 import io
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pdfvet.features import COLUMNS
+from pdfvet.features.columns import column_key
 from pdfvet.lab.learners import Flags
 from pdfvet.models.trees import Matrix
 
 Say = Callable[[str], object]
 
 STRUCTURE = ("obj", "endobj", "stream", "endstream", "xref", "trailer", "startxref")
+# The sources of a model's own rows.
+OWN, OWN_HELD_OUT = "own", "own, held out"
+_ARRAYS = ("rows", "malicious", "evasive", "source", "group")
 
 
 def silent(_: str) -> None:
@@ -67,16 +71,20 @@ def has_twin(rows: Matrix, others: Matrix) -> Flags:
 
 @dataclass(frozen=True)
 class Examples:
+    """Labelled rows. Their columns are COLUMNS, and then `further`."""
+
     rows: Matrix
     malicious: Flags
     evasive: Matrix  # 1, 0, or NaN where nobody has said
     source: NDArray[np.str_]
     group: NDArray[np.int64]  # a split keeps each group on one side
+    further: tuple[str, ...] = ()
 
     @classmethod
     def of(
         cls, source: str, rows: Matrix, malicious: ArrayLike, evasive: ArrayLike | None = None, group: Any = None
     ) -> Self:
+        """Label rows from one source. By default, twins share a group."""
         count = len(rows)
         return cls(
             rows,
@@ -88,37 +96,59 @@ class Examples:
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
+        """Put parts together. A further column is unknown in the parts that lack it."""
         parts = list(parts)
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        further = tuple({column_key(name): name for part in parts for name in part.further}.values())
+        parts = [part.with_further(further) for part in parts]
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS)
+        return cls(**dict(zip(_ARRAYS, arrays, strict=True)), further=further)
 
     @classmethod
     def none(cls) -> Self:
+        """Return no examples."""
         return cls.of("", np.empty((0, len(COLUMNS))), False)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        return cls(**np.load(io.BytesIO(packed), allow_pickle=False)) if packed else cls.none()
+        """Read what `pack` wrote."""
+        if not packed:
+            return cls.none()
+        stored = np.load(io.BytesIO(packed), allow_pickle=False)
+        return cls(**{name: stored[name] for name in _ARRAYS}, further=tuple(map(str, stored.get("further", ()))))
 
     def pack(self) -> bytes:
+        """Return the examples as a NumPy archive."""
         if not len(self):
             return b""
-        np.savez_compressed(packed := io.BytesIO(), **{field.name: getattr(self, field.name) for field in fields(self)})
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "further") if len(getattr(self, name))}
+        np.savez_compressed(packed := io.BytesIO(), **arrays)
         return packed.getvalue()
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, which: Any) -> Self:
-        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+        return replace(self, **{name: getattr(self, name)[which] for name in _ARRAYS})
+
+    def with_further(self, further: tuple[str, ...]) -> Self:
+        """Return the rows with exactly these further columns, unknown where they have none of that name."""
+        if further == self.further:
+            return self
+        has = {column_key(name): self.rows[:, at] for at, name in enumerate(self.further, len(COLUMNS))}
+        added = (has.get(column_key(name), np.full(len(self), np.nan)) for name in further)
+        return replace(self, rows=np.column_stack([self.rows[:, : len(COLUMNS)], *added]), further=further)
 
     def distinct(self) -> Self:
+        """Drop repeated rows."""
         _, first = np.unique(keys(np.column_stack([self.rows, self.malicious])), return_index=True)
         return self[np.sort(first)]
 
     def from_sources(self, sources: Sequence[str]) -> Self:
+        """Keep the rows of these sources."""
         return self[np.isin(self.source, sources)]
 
     def without(self, *sources: str) -> Self:
+        """Drop the rows of these sources."""
         return self[~np.isin(self.source, sources)]
 
     def kept_back(self) -> Flags:

@@ -1,5 +1,6 @@
 """Fit one classifier, and give it as text that `pdfvet.models` can score."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -25,17 +26,22 @@ LIGHTGBM: dict[str, Any] = {
 
 
 class Learner(StrEnum):
+    """The kinds of classifier that a model folder can hold."""
+
     LIGHTGBM = "lightgbm"
     FOREST = "forest"
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """The outcome of a grid search."""
+
     trees: int
     f1_by_depth: dict[int, float]  # the mean over the folds
 
     @property
     def depth(self) -> int:
+        """The best depth."""
         return max(self.f1_by_depth, key=self.f1_by_depth.__getitem__)
 
 
@@ -74,16 +80,24 @@ def tune(
 
 
 def fit(learner: Learner, inputs: Matrix, labels: Flags, trees: int, depth: int, seed: int = 0) -> bytes:
+    """Fit a classifier, and return its trees in LightGBM's text format."""
     fitted = classifier(learner, trees, depth, seed).fit(inputs, labels)
     return _forest_text(fitted) if learner == Learner.FOREST else booster_text(fitted.booster_)
 
 
-def booster_text(booster: Any) -> bytes:
-    """Return a LightGBM model's text without the statistics that only training uses, which halves its size."""
-    text = booster.model_to_string().partition("end of trees")[0]
-    unused = ("tree_sizes=", "split_gain=", "leaf_weight=", "internal_weight=", "internal_value=")
-    header, *trees = "".join(line for line in text.splitlines(True) if not line.startswith(unused)).split("Tree=")
-    return _model_text(header.rstrip(), [tree.partition("\n")[2].rstrip() for tree in trees])
+def booster_text(*boosters: Any, digits: int | None = None) -> bytes:
+    """Return the trees of LightGBM models as one, without the statistics that only training uses.
+
+    Numbers that are cut to `digits` are quicker to load.
+    """
+    unused, trees = ("tree_sizes=", "split_gain=", "leaf_weight=", "internal_weight=", "internal_value="), []
+    for booster in boosters:
+        text = booster.model_to_string().partition("end of trees")[0]
+        if digits:
+            text = re.sub(r"\d+\.\d+(e[+-]\d+)?", lambda number: f"{float(number[0]):.{digits}g}", text)
+        header, *own = "".join(line for line in text.splitlines(True) if not line.startswith(unused)).split("Tree=")
+        trees += [tree.partition("\n")[2].rstrip() for tree in own]
+    return _model_text(header.rstrip(), trees)
 
 
 def _model_text(header: str, trees: list[str]) -> bytes:

@@ -88,7 +88,13 @@ def refit_system(like: Model, examples: Examples, extra: Examples) -> Model:
         extra = replace(extra, evasive=np.where(np.isnan(extra.evasive), routed, extra.evasive))
     both, training = Examples.join([examples, extra]), like.training
     model = fit_system(
-        like.system, both.rows, both.malicious, both.evasive, seed=training["seed"], settings=training["settings"]
+        like.system,
+        both.rows,
+        both.malicious,
+        both.evasive,
+        seed=training["seed"],
+        settings=training["settings"],
+        further=both.further,
     )
     return replace(model, thresholds=like.thresholds, training={**model.training, "fpr": training["fpr"]})
 
@@ -138,6 +144,7 @@ def evaluate(
 
 
 def figures(model: Model, sets: Mapping[str, Examples]) -> dict[str, dict[str, float]]:
+    """Measure a model on each named set."""
     return {
         f"{name}: {answer}": metrics.to_dict()
         for name, examples in sets.items()

@@ -9,16 +9,19 @@ import hashlib
 import json
 import os
 import re
-import zlib
 from pathlib import Path
 from typing import Any
+
+from isal import igzip, igzip_lib
 
 from pdfvet.atomic import replace_file
 from pdfvet.errors import ModelError
 from pdfvet.models.model import DEFAULT_SYSTEM, EVASIVE, Model, design_of
 from pdfvet.report import Thresholds
 
-FORMAT_VERSION = 2  # it added further columns. A model without any is written as version 1, which any release loads
+# Version 2 added further columns, and more inputs for `hardened`. A model with neither is still written as version 1.
+FORMAT_VERSION = 2
+_MOST_INPUTS_IN_VERSION_1 = 41
 MANIFEST, CARD = "model.json", "README.md"
 SHIPPED = Path(__file__).parent / "shipped"
 _REFERENCE, _OWN_ROWS = "reference", "own-rows"
@@ -46,6 +49,7 @@ def model_stamp(folder: Path) -> bytes | None:
 
 
 def load_manifest(folder: Path, name: str) -> Model:
+    """Load the model that one manifest of a folder describes."""
     if not (folder / name).is_file():
         problem = f"it has no {name}" if folder.is_dir() else "there is no such folder"
         raise ModelError(f"{folder} is not a model folder: {problem}")
@@ -66,7 +70,10 @@ def _load(folder: Path, manifest: dict[str, Any]) -> Model:
         raise ModelError(f"its format version {version} is newer than this pdfvet's ({FORMAT_VERSION}). Upgrade pdfvet")
     design = design_of(manifest["system"])
     further = manifest.get("further_columns", [])
-    if manifest["columns"] != design.inputs.names + further or not all(isinstance(name, str) for name in further):
+    derived = len(manifest["columns"]) - len(further)
+    if manifest["columns"] != design.inputs.names[:derived] + further or not all(
+        isinstance(name, str) for name in further
+    ):
         raise ValueError(f"its columns are not those of the {manifest['system']} system")
     names = ["malicious", "evasive"] if EVASIVE in design.parts else ["malicious"]
     for name in names:
@@ -82,6 +89,7 @@ def _load(folder: Path, manifest: dict[str, Any]) -> Model:
         dict(manifest["figures"]),
         own_rows=_read(folder, manifest["files"][_OWN_ROWS]) if _OWN_ROWS in manifest["files"] else b"",
         further=tuple(further),
+        derived=derived,
         **json.loads(_read(folder, manifest["files"][_REFERENCE])),
     )
 
@@ -97,8 +105,8 @@ def _read(folder: Path, entry: dict[str, str]) -> bytes:
             raise ModelError(f"{name} is damaged (its SHA-256 is not the one in {MANIFEST})")
         file.seek(0)
         try:
-            text = gzip.GzipFile(fileobj=file).read(_MAX_FILE_BYTES + 1)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            text = igzip.GzipFile(fileobj=file).read(_MAX_FILE_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]  # a wrong stub
             raise ModelError(f"{name} is damaged ({error})") from error
     if len(text) > _MAX_FILE_BYTES:
         raise ModelError(f"{name} unpacks to more than {_MAX_FILE_BYTES >> 20} MiB")
@@ -134,7 +142,7 @@ def install_model(model: Model, folder: Path, previous: str | None = None) -> No
         files[part] = {"name": name, "sha256": digest}
         replace_file(folder / name, packed)
     manifest = {
-        "format_version": FORMAT_VERSION if model.further else 1,
+        "format_version": FORMAT_VERSION if model.further or len(model.inputs.names) > _MOST_INPUTS_IN_VERSION_1 else 1,
         "system": model.system,
         "columns": model.inputs.names,
         **({"further_columns": model.further} if model.further else {}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,15 +23,17 @@ class Inputs:
     # one row of floats and whole columns of a matrix alike.
     derive: Callable[[dict[str, Any]], dict[str, Any]]
     further: tuple[str, ...] = ()  # a user's own columns: they follow COLUMNS in a row, and are used as they are
+    derived: int | None = None  # how many of the derived inputs are used, if not all
 
     @property
     def names(self) -> list[str]:
         """The inputs' names, in order."""
-        return [*self.derive(dict.fromkeys(COLUMNS, 0.0)), *self.further]
+        return [*islice(self.derive(dict.fromkeys(COLUMNS, 0.0)), self.derived), *self.further]
 
     def of_row(self, row: Sequence[float]) -> list[float]:
         """Return the inputs for one row."""
-        return [*self.derive(dict(zip(COLUMNS, row, strict=False))).values(), *row[len(COLUMNS) :]]
+        derived = self.derive(dict(zip(COLUMNS, row, strict=False)))
+        return [*islice(derived.values(), self.derived), *row[len(COLUMNS) :]]
 
     def of_matrix(self, rows: Matrix) -> Matrix:
         """Return the inputs for each row."""
@@ -72,6 +75,17 @@ def _hardened(row: dict[str, Any]) -> dict[str, Any]:
         "JS per obj": js / (objects + 1),
         "URI per page": links / (pages + 1),
         "URI per obj": links / (objects + 1),
+        # Add new inputs only here, at the end: earlier models use the ones above.
+        "obj beyond pages": objects - 2 * pages - streams,
+        "stream less pages": streams - pages,
+        "stream less images": streams - row["images"],
+        "startxref less trailer": row["startxref"] - row["trailer"],
+        "startxref less Acroform": row["startxref"] - row["Acroform"],
+        "endobj less endstream": row["endobj"] - row["endstream"],
+        "OpenAction less JS": actions - js,
+        "Javascript per JS": javascript / (js + 0.5),
+        "size per image": size / (row["images"] + 1),
+        "obj per ObjStm": objects / (row["ObjStm"] + 1),
     }
 
 

@@ -22,6 +22,8 @@ MALICIOUS, EVASIVE, ROUTED = "malicious", "evasive", "malicious-if-evasive"
 
 
 class Design(NamedTuple):
+    """What a system's trees see, and which ensembles it has."""
+
     inputs: Inputs
     parts: tuple[str, ...]
 
@@ -38,6 +40,7 @@ DEFAULT_SYSTEM = "hardened"
 
 
 def design_of(system: str) -> Design:
+    """Look a system up by name."""
     if system not in DESIGNS:
         raise ModelError(f"unknown system {system!r}; the systems are {', '.join(SYSTEMS)}")
     return DESIGNS[system]
@@ -61,9 +64,10 @@ class Model:
     own_rows: bytes = field(default=b"", repr=False)
     # The columns that it uses beside `pdfvet.features.COLUMNS`.
     further: tuple[str, ...] = ()
+    derived: int | None = field(default=None, repr=False)  # see Inputs
 
     def __post_init__(self) -> None:
-        self.inputs = replace(design_of(self.system).inputs, further=self.further)
+        self.inputs = replace(design_of(self.system).inputs, further=self.further, derived=self.derived)
         trees, width = {}, len(self.inputs.names)
         for part, text in self.parts.items():
             try:

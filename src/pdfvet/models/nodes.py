@@ -38,18 +38,15 @@ class Nodes:
     @classmethod
     def parse(cls, text: bytes, width: int) -> Self:
         """Read an ensemble with `width` inputs and one output, and refuse anything that is not a set of trees."""
-        lines: dict[bytes, list[bytes]] = {}
-        for key, values in re.findall(rb"\n(\w+)=(.*)", text):
-            lines.setdefault(key, []).append(values)
 
         def field(name: str, kind: Any = np.int64) -> NDArray[Any]:
-            joined = b" ".join(lines.get(name.encode(), ())).strip()
+            joined = _values(text, name)
             try:
                 return np.fromstring(joined, kind, sep=" ")
             except (ValueError, DeprecationWarning):
                 raise ModelError(f"its {name} is not a list of numbers") from None
 
-        objective = b"".join(lines.get(b"objective", ()))
+        objective = _values(text, "objective")
         _require(text.endswith(b"\nend of trees\n") and objective in _OBJECTIVES and field("num_class").tolist() == [1])
         if field("max_feature_idx").tolist() != [width - 1]:
             raise ModelError(f"it does not have {width} inputs")
@@ -85,6 +82,10 @@ class Nodes:
             levels.append(nodes)
             nodes = self.children[:, nodes].ravel()
         return levels
+
+
+def _values(text: bytes, key: str) -> bytes:
+    return b" ".join(re.findall(rb"\n%s=(.*)" % key.encode(), text)).strip()
 
 
 def _require(sound: object) -> None:

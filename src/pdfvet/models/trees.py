@@ -17,13 +17,13 @@ from pdfvet.models.nodes import Indices, Matrix, Nodes
 
 __all__ = ["Matrix", "Trees"]
 
-Words = NDArray[np.uint64]
+Words = NDArray[np.uint32]
 
-_BITS = 64
+_BITS = 32  # LightGBM's trees have up to 31 leaves by default
 _BLOCK_WORDS = 32  # each block of words has rows only for its own thresholds, which keeps a large forest's table small
-_LOW_BITS = np.array([(1 << count) - 1 for count in range(_BITS + 1)], np.uint64)
+_LOW_BITS = np.array([(1 << count) - 1 for count in range(_BITS + 1)], np.uint32)
 _LARGEST = 1e301  # the bin that ends here holds all above an input's thresholds; the one after it is for unknown
-_CACHED_WORDS = 1 << 17
+_CACHED_WORDS = 1 << 18
 _ROWS_AT_ONCE = 256
 _MAX_LOOKUPS = 1 << 28
 
@@ -50,7 +50,7 @@ class Trees:
         self._values = np.zeros((blocks * _BLOCK_WORDS, _BITS + 1))  # the last is for a word with no bit left
         self._values[np.divmod(leaf_bits, _BITS)] = nodes.value
         self._word_starts = np.arange(len(self._values)) * (_BITS + 1)
-        leaves = np.zeros(len(self._values), np.uint64)
+        leaves = np.zeros(len(self._values), np.uint32)
         np.add.at(leaves, leaf_bits // _BITS, _LOW_BITS[leaf_bits % _BITS] + 1)
 
         branch, word, bits = _in_words(first[nodes.children].ravel(), count[nodes.children].ravel())
@@ -130,10 +130,11 @@ def _in_words(first: Indices, count: Indices) -> tuple[Indices, Indices, Words]:
 
 def _shut_leaves(rows: Indices, unknown_rows: Indices, side: Indices, word: Indices, bits: Words) -> Words:
     """A left branch is shut to its input's bins above the threshold's row, and a right one to the others."""
-    shut = np.zeros((2, unknown_rows[-1] + 1, _BLOCK_WORDS), np.uint64)
+    shut = np.zeros((2, unknown_rows[-1] + 1, _BLOCK_WORDS), np.uint32)
     np.bitwise_or.at(shut.ravel(), np.ravel_multi_index((side, rows + 1 - side, word), shut.shape), bits)
     shut[:, unknown_rows] = 0
+    wide = shut.view(np.uint64)  # the same bits in half as many steps
     for before, end in pairwise([-1, *unknown_rows.tolist()]):
-        for part in shut[0, before + 1 : end], shut[1, before + 1 : end][::-1]:
+        for part in wide[0, before + 1 : end], wide[1, before + 1 : end][::-1]:
             np.bitwise_or.accumulate(part, out=part)
     return np.asarray(shut[0] | shut[1])

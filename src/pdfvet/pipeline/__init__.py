@@ -8,6 +8,7 @@ from pdfvet.jobs import Member, ScanJob, Unjudged, Walked
 from pdfvet.judge.user_rules import UserRules
 from pdfvet.models import load_model
 from pdfvet.outcome import Outcome
+from pdfvet.pipeline.deep import deep_positions
 from pdfvet.pipeline.dossier import FEATURES_AND_MARKS, Bench
 from pdfvet.pipeline.walk import Walk
 from pdfvet.report import Report
@@ -19,10 +20,11 @@ Emit = Callable[[object], None]
 class Pipeline:
     """The settings, model and rules, loaded once for many scans."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, deep: bool = False) -> None:
         self.settings = settings
         self.model = load_model(settings.system, settings.model)
-        self._bench = Bench(settings, self.model, UserRules(settings))
+        positions = deep_positions(self.model.further) if deep or self.model.further else None
+        self._bench = Bench(settings, self.model, UserRules(settings), positions)
 
     def warm(self) -> None:
         """Compile now what every scan needs."""

@@ -20,6 +20,7 @@ from pdfvet.limits import Budget
 from pdfvet.matching import PatternSet
 from pdfvet.models import Model
 from pdfvet.pdf import marks
+from pdfvet.pipeline.deep import deep_row
 from pdfvet.report import Finding, Location, Mail, Report, Scores, Verdict
 from pdfvet.settings import Settings
 
@@ -35,6 +36,7 @@ class Bench(NamedTuple):
     settings: Settings
     model: Model
     rules: UserRules
+    deep: tuple[int, ...] | None = None  # the deep columns that the model uses; None if nobody wants any
 
 
 @dataclass(slots=True)
@@ -71,11 +73,12 @@ class Dossier:
         """Count a PDF's features, read its structure, and judge that."""
         ends, rules = FEATURES_AND_MARKS.ends(data), self._bench.rules
         row = extractor.count(data, ends)
-        self.subjects.append(subject := Subject(Case(name, rules, self._budget), row, self._bench.model.score_row(row)))
+        scores = Scores() if self._bench.deep else self._bench.model.score_row(row)
+        self.subjects.append(subject := Subject(Case(name, rules, self._budget), row, scores))
         subject.data, subject.passwords = data, passwords
         if name is None:
             self._base = replace(self._base, scores=subject.scores, features=row)
-        if not self._bench.settings.model_only:
+        if self._bench.deep or not self._bench.settings.model_only:
             with self._budget.part():
                 subject.case.add(rules.check_content(data, Location()))
                 subject.reading = Reading(data, passwords, self._budget, marks.Marks.of(data, ends))
@@ -106,8 +109,10 @@ class Dossier:
                     for document in reading.documents:
                         seen = check_pages(document, subject.case.links, self._bench.rules.allowed_domains)
                         subject.case.judge_pages(seen.findings, seen.codes, seen.links)
-                if subject.case.is_notable:
+                if subject.case.is_notable and not self._bench.deep:
                     self._score_unmasked(subject, reading)
+        if self._bench.deep is not None and self.subjects and not first:
+            self._score_deep(self._bench.deep)
 
     @property
     def is_notable(self) -> bool:
@@ -120,7 +125,7 @@ class Dossier:
     def report(self) -> Report:
         """Return the report, which takes the gaps of the part in hand."""
         base, gaps = self._base, self._budget.take_gaps()
-        if self._bench.settings.model_only and self.subjects:
+        if self._bench.settings.model_only and base.scores.malicious is not None:
             decided, reason, evasive = verdict.decide_by_model(base.scores, self._bench.model.thresholds)
             if decided.flagged or not gaps:
                 return replace(base, verdict=decided, reason=reason, evasive=evasive)
@@ -150,7 +155,8 @@ class Dossier:
         )
 
     def _highest(self) -> Subject | None:
-        return max(self.subjects, key=lambda subject: subject.scores.malicious or 0, default=None)
+        scored = (subject for subject in self.subjects if subject.scores.malicious is not None)
+        return max(scored, key=lambda subject: subject.scores.malicious or 0, default=None)
 
     def _score_unmasked(self, subject: Subject, reading: Reading) -> None:
         """Keep the higher of a PDF's scores as it is and unmasked, and let that decide about odd content."""
@@ -159,8 +165,25 @@ class Dossier:
             for row in reading.unmasked_counts():
                 if ((scores := model.score_row(row)).malicious or 0) >= (subject.scores.malicious or 0):
                     subject.scores, subject.row = scores, row
-        opinion = verdict.model_findings(list(case.findings), subject.scores, model.thresholds)
-        case.findings |= {found: None for found in list(opinion) if found.id not in self._bench.rules.ignored}
+        self._add_opinion(subject, list(case.findings))
+
+    def _score_deep(self, positions: tuple[int, ...]) -> None:
+        """Work out the deep columns of the PDF with all that it holds, and score them if the model uses any."""
+        whole, unmasked = self.subjects[0], []
+        readings = [subject.reading for subject in self.subjects if subject.reading]
+        with self._budget.part():
+            unmasked += [row for reading in readings for row in reading.unmasked_counts()]
+        findings = [found for subject in self.subjects for found in subject.case.findings]
+        deep = deep_row([reading.facts for reading in readings], unmasked, findings)
+        if positions:
+            whole.row = (*self._base.features, *(deep[at] for at in positions))
+            whole.scores = self._bench.model.score_row(whole.row)
+            self._add_opinion(whole, findings)
+        self._base = replace(self._base, scores=whole.scores, deep=deep)
+
+    def _add_opinion(self, subject: Subject, findings: Sequence[Finding]) -> None:
+        opinion = verdict.model_findings(findings, subject.scores, self._bench.model.thresholds)
+        subject.case.findings |= {found: None for found in opinion if found.id not in self._bench.rules.ignored}
 
 
 def _original(subject: Subject) -> Original:

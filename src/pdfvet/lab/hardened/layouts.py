@@ -22,7 +22,8 @@ _OTHER_LAYOUTS = (
 
 
 def complete(rows: Matrix, malicious: Flags) -> Matrix:
-    """Fill each unknown cell from the nearest row of the same class that knows it."""
+    """Fill each unknown cell from the nearest row of the same class that knows it. Further columns stay."""
+    rows, further = np.hsplit(rows, [len(COLUMNS)])
     filled = rows.copy()
     for label in (False, True):
         filled[malicious == label] = _complete_class(rows[malicious == label])
@@ -31,7 +32,7 @@ def complete(rows: Matrix, malicious: Flags) -> Matrix:
     events = column(filled, "AA")
     actions = column(filled, "OpenAction") + np.nan_to_num(column(filled, "OBS_OpenAction"))
     np.copyto(events, actions, where=events > actions)  # the one count includes the other
-    return filled
+    return np.column_stack([filled, further])
 
 
 def _complete_class(rows: Matrix) -> Matrix:
@@ -70,5 +71,5 @@ def views(rows: Matrix, random: Generator) -> list[Matrix]:
     hidden[:, _REQUIRED] = False
     kinds = random.integers(0, 2 * len(_OTHER_LAYOUTS), len(rows))
     for kind, names in enumerate(_OTHER_LAYOUTS):
-        hidden[kinds == kind] = np.isin(COLUMNS, names)
+        hidden[kinds == kind] = np.isin(np.arange(rows.shape[1]), at(*names))
     return [rows, paper, np.where(hidden, np.nan, rows)]

@@ -1,21 +1,22 @@
 """From labelled rows to the weighted rows that the hardened system learns from."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
+from pdfvet.features import COLUMNS
 from pdfvet.lab.examples import STRUCTURE, Examples, at, column, keys
-from pdfvet.lab.hardened.corpus import FILES, RIT, TVAE, UNMASKED
+from pdfvet.lab.hardened.corpus import FILES, SUSJECT, TVAE, UNMASKED
 from pdfvet.lab.hardened.layouts import complete
 from pdfvet.lab.learners import Flags
-from pdfvet.lab.stress.growth import GROWTHS, has_script
+from pdfvet.lab.stress.growth import GROWTHS, grow, has_script
 from pdfvet.models.inputs import ESCAPED
 from pdfvet.models.trees import Matrix
 
-# Recent files are few, and they are what users scan. Generated rows only fill the gaps between real ones.
-_SOURCE_WEIGHTS = {RIT: 3, FILES: 3, UNMASKED: 2, TVAE: 0.04}
+# Rows of real files are few, and SUSject's have few columns. Generated rows only fill the gaps between real ones.
+_SOURCE_WEIGHTS = {FILES: 3, UNMASKED: 2, SUSJECT: 0.3, TVAE: 0.02}
 _NO_SCRIPT_WEIGHT = 3  # such malware is the harder kind, and the rarer one in these tables
 _FAMILY_ROWS = 30  # a larger family's weight grows with the root of its size
 _GROWN_WEIGHT = 0.15
@@ -28,26 +29,25 @@ class Recipe:
     """The defaults are what the ablation kept. The other values are there for it to try."""
 
     grown_share: float = 0.5  # simulated attacks for each distinct row
-    varied_lures: bool = True
-    layouts: bool = True
-    derived: bool = True
-    monotone: bool = False
-    attack_rounds: int = 0
-    trees: int = 300
-    lightgbm: tuple[tuple[str, Any], ...] = ()
+    guided_share: float = 0.1  # the same, for attacks that a model guides
+    plain_share: float = 0.15  # of the score, from the plainly trained trees
+    trees: int = 800
 
 
 @dataclass(frozen=True)
 class Lesson:
+    """Labelled rows with weights."""
+
     rows: Matrix
     malicious: Flags
     evasive: Flags
     weights: Matrix
 
     @classmethod
-    def of_attacks(cls, rows: Matrix) -> Self:
+    def of_attacks(cls, rows: Matrix, weight: float = _GROWN_WEIGHT) -> Self:
+        """Label rows as disguised malware."""
         yes = np.ones(len(rows), bool)
-        return cls(rows, yes, yes, np.full(len(rows), _GROWN_WEIGHT))
+        return cls(rows, yes, yes, np.full(len(rows), weight))
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -57,12 +57,14 @@ class Lesson:
         return self.draw(self.malicious & ~self.evasive & has_script(self.rows), count, random)
 
     def draw(self, chosen: Flags, count: int, random: Generator) -> Matrix:
+        """Draw from the chosen rows, by weight."""
         if not chosen.any():
             return self.rows[:0]
         return random.choice(self.rows[chosen], count, p=self.weights[chosen] / self.weights[chosen].sum())
 
     @property
     def covers(self) -> Matrix:
+        """The benign rows with no script."""
         return self.rows[~self.malicious & ~has_script(self.rows)]
 
 
@@ -73,14 +75,13 @@ def plain_lesson(examples: Examples) -> Lesson:
     return Lesson(examples.rows, examples.malicious, evasive, np.ones(len(examples)))
 
 
-def real_lesson(examples: Examples, extra: Examples, recipe: Recipe) -> Lesson:
+def real_lesson(examples: Examples, extra: Examples) -> Lesson:
     """Merge twins and damp large families. The `extra` rows are left as they are, so that repeating one weights it."""
     both = Examples.join([examples, extra])
-    if recipe.layouts:
-        both = replace(both, rows=complete(both.rows, both.malicious))
+    both = replace(both, rows=complete(both.rows, both.malicious))
     examples, extra = both[: len(examples)], both[len(examples) :]
     traits = at("pdfsize", "pages", *STRUCTURE, "JS", "Javascript", "OpenAction", "Acroform", "URI")
-    twins = keys(np.column_stack([examples.rows[:, traits] // 1, examples.malicious]))
+    twins = keys(np.column_stack([examples.rows[:, traits] // 1, examples.rows[:, len(COLUMNS) :], examples.malicious]))
     _, first, copies = np.unique(twins, return_index=True, return_counts=True)
     examples, weights = examples[first], 1 + np.log(copies)
     outline = examples.rows[:, at("pdfsize", "pages", "obj", "stream", "JS", "Javascript", "OpenAction", "URI")] // 1
@@ -101,7 +102,7 @@ def simulate_attacks(real: Lesson, count: int, random: Generator) -> Lesson:
         share = _ESCAPED_SHARE if name == "escaping" else (1 - _ESCAPED_SHARE) / (len(GROWTHS) - 1)
         payloads = real.draw_payloads(int(count * share), random)
         if len(payloads) and len(covers):
-            grown.append(growth(payloads, random.choice(covers, len(payloads)), random))
+            grown.append(grow(growth, payloads, random.choice(covers, len(payloads)), random))
     return Lesson.of_attacks(np.concatenate(grown))
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pdfvet.errors import ModelError
-from pdfvet.lab.building import OWN, OWN_HELD_OUT, Base, describe, public_base
+from pdfvet.lab.building import Base, describe, public_base
 from pdfvet.lab.card import write_card
-from pdfvet.lab.examples import Examples, Say, keys, silent
+from pdfvet.lab.examples import OWN, OWN_HELD_OUT, Examples, Say, keys, silent
 from pdfvet.lab.hardened.corpus import TVAE
 from pdfvet.lab.hardened.fit import SYSTEM, refit_hardened
 from pdfvet.lab.retrain.gate import Comparison, compare
@@ -45,7 +45,7 @@ def retrain(
     say: Say = silent,
 ) -> tuple[Model, Comparison]:
     """Return the candidate, marked as passed or failed, and the comparison behind the mark."""
-    new = new.distinct()
+    new = new.with_further(current.further).distinct()
     own = _not_replaced(base.own, new)
     earlier = own.without(OWN, OWN_HELD_OUT)
     kept_out = new.kept_back() if len(new) >= _ROWS_TO_SPARE else np.zeros(len(new), bool)
@@ -81,7 +81,7 @@ def generate(new: Examples, seed: int, say: Say = silent) -> Examples:
     if not MIN_ROWS <= len(attack) < _ENOUGH_ROWS // 2:
         return Examples.none()
     say(f"Fitting a TVAE to {len(attack):,} malicious rows")
-    rows = Generator(attack.rows, seed=seed).sample(_ENOUGH_ROWS // 2)
+    rows = Generator(attack.with_further(()).rows, seed=seed).sample(_ENOUGH_ROWS // 2)
     marks = attack.evasive[~np.isnan(attack.evasive)]
     return Examples.of(TVAE, rows, True, np.round(marks.mean()) if len(marks) else None)
 

@@ -41,6 +41,7 @@ Growth = Callable[[Matrix, Matrix, Generator], Matrix]
 
 
 def has_script(rows: Matrix) -> Flags:
+    """Mark the rows that count a script."""
     return np.asarray(np.nansum(rows[:, SCRIPTS], axis=1) > 0)
 
 
@@ -120,6 +121,12 @@ GROWTHS: dict[str, Growth] = {
 }
 
 
+def grow(growth: Growth, payloads: Matrix, covers: Matrix, random: Generator) -> Matrix:
+    """Disguise the counts. Further columns stay the payload's, since nothing is known of how they would change."""
+    counts = len(COLUMNS)
+    return np.column_stack([growth(payloads[:, :counts], covers[:, :counts], random), payloads[:, counts:]])
+
+
 def payloads_and_covers(examples: Examples) -> tuple[Matrix, Matrix]:
     """Return the distinct, undisguised malware with a script, and the benign rows with none."""
     examples = examples.distinct()
@@ -134,6 +141,6 @@ def grown_sets(examples: Examples, count: int, random: Generator) -> dict[str, M
     if not (len(payloads) and len(covers)):
         return {}
     return {
-        name: growth(random.choice(payloads, count), random.choice(covers, count), random)
+        name: grow(growth, random.choice(payloads, count), random.choice(covers, count), random)
         for name, growth in GROWTHS.items()
     }

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from pdfvet.features import COLUMNS
 from pdfvet.lab.stress.growth import add_pieces, mimic
 from pdfvet.models.trees import Matrix
 
@@ -35,4 +34,4 @@ def search(score: Scorer, payloads: Matrix, covers: Matrix, queries: int, random
 
 def _lowest(score: Scorer, tried: Matrix, count: int) -> tuple[Matrix, Matrix]:
     scores = score(tried).reshape(count, -1)
-    return tried.reshape(count, -1, len(COLUMNS))[np.arange(count), scores.argmin(axis=1)], scores.min(axis=1)
+    return tried.reshape(count, -1, tried.shape[1])[np.arange(count), scores.argmin(axis=1)], scores.min(axis=1)
