@@ -16,6 +16,7 @@ LAYERS = [
     *(
         "version",
         "errors",
+        "endings",
         "schema",
         "report",
         "settings",

@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
 
+from pdfvet.endings import host_endings
 from pdfvet.pages.phones import find_phones
 from pdfvet.pages.seen import Phone
 from pdfvet.urls import refang
@@ -25,7 +24,6 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _CONTINUATION = re.compile(r"\n(?=[^\s/=&%]*+[/=&%]|[a-z0-9._-]++(?:\n|$))[!-~]+")
-_RESERVED_ENDINGS = {"example", "test", "invalid"}
 _FILE_ENDINGS = {"py", "sh", "md", "ps", "rs", "so", "pm", "zip", "mov", "java", "map", "data", "name", "id", "run"}
 _LONGEST_ADDRESS = 2000
 
@@ -76,17 +74,10 @@ def _is_host(match: re.Match[str]) -> bool:
     ending, written = match["ending"], match[0]
     if written[:4].lower() == "www.":
         return written.count(".") > 1
-    if ending.lower() not in _endings():
+    if ending.lower() not in host_endings():
         return False
     if match["user"] or match["rest"]:
         return True
     # A sentence that follows a full stop with no space begins with a capital.
     is_one_case = ending.islower() or written.isupper()
     return is_one_case and ending.lower() not in _FILE_ENDINGS and len(written.split(".")[-2]) > 1
-
-
-@cache
-def _endings() -> set[str]:
-    listed = files("publicsuffixlist").joinpath("public_suffix_list.dat").read_text("utf-8")
-    names = listed.partition("===END ICANN")[0].splitlines()
-    return {name.rpartition(".")[2] for name in names if name and name[0] != "/"} | _RESERVED_ENDINGS

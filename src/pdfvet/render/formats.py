@@ -7,7 +7,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import TextIO
 
-from pdfvet.render.safe import printable, spreadsheet_cell
+from pdfvet.render.safe import defang_within, printable, spreadsheet_cell
 from pdfvet.report import Report, Verdict
 
 # Each column of the CSV form, and its cell.
@@ -55,7 +55,7 @@ def text_line(report: Report, *, colour: bool = False) -> str:
         label = f"\x1b[{_COLOURS[report.verdict]}m{label}\x1b[0m"
     if report.verdict is Verdict.CLEAN and not report.evasive:
         return f"{label} {printable(report.path)}\n"
-    return f"{label} {printable(report.path)}: {printable(report.reason)}{' [evasive]' if report.evasive else ''}\n"
+    return f"{label} {printable(report.path)}: {defang_within(report.reason)}{' [evasive]' if report.evasive else ''}\n"
 
 
 def csv_row(report: Report) -> list[object]:
