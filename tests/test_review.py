@@ -22,8 +22,9 @@ from server_helpers import NASTY, clean_pdf, malicious_pdf, nasty_pdf, suspiciou
 from pdfvet import Finding, Indicators, PdfvetError, Report, Scores, Severity, Verdict
 from pdfvet.features import COLUMNS
 from pdfvet.report import ModelInfo
+from pdfvet.review.records import Counts, Given, Label
 from pdfvet.review.sheet import read_labels
-from pdfvet.review.store import RECENT_ROWS, Counts, Label, ReviewStore
+from pdfvet.review.store import RECENT_ROWS, ReviewStore
 
 SEVERITIES = {Verdict.SUSPICIOUS: Severity.SUSPICIOUS, Verdict.MALICIOUS: Severity.MALICIOUS}
 
@@ -87,8 +88,8 @@ def test_a_files_own_label_outlasts_its_groups_and_a_rescan(store):
     a, b, late = report("a"), report("b"), report("late")
     store.collect([a, b])
     [group] = store.queue()
-    store.label([(a.sha256, Label(False))])
-    assert store.label_group(group.id, Label(True, True)) == 1
+    store.label([Given(a.sha256, Label(False))])
+    assert store.label_group(group.id, Label(True, True)).files == 1
     store.collect([a, b, late])
     labelled = store.labelled_rows()
     assert dict(zip(labelled.sha256, labelled.malicious, strict=True)) == {a.sha256: False, b.sha256: True}
@@ -96,7 +97,7 @@ def test_a_files_own_label_outlasts_its_groups_and_a_rescan(store):
     assert labelled.evasive[labelled.sha256.index(b.sha256)] == 1
     assert paths(store.queue()) == [["late"]]
     store.label_group(group.id, None)
-    assert store.counts() == Counts(waiting=2, groups=1, labelled=1)
+    assert store.counts() == Counts(waiting=3, groups=1, labelled=0)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_a_files_own_label_outlasts_its_groups_and_a_rescan(store):
 def test_one_bad_label_changes_nothing(store, digest, cause):
     store.collect([report("a")])
     with pytest.raises(PdfvetError, match=cause):
-        store.label([(report("a").sha256, Label(True)), (digest, Label(False))])
+        store.label([Given(report("a").sha256, Label(True)), Given(digest, Label(False))])
     assert store.counts().labelled == 0
 
 
@@ -140,7 +141,7 @@ def test_purging_leaves_no_trace_in_the_file(store, database):
     reports = [report(f"secret-{number:03}") for number in range(300)]
     store.collect(reports)
     store.collect(reports[:100])
-    store.label([(reports[0].sha256, Label(True))])
+    store.label([Given(reports[0].sha256, Label(True))])
     assert store.purge(each.sha256 for each in reports[1:200]) == 199
     content = b"".join(file.read_bytes() for file in database.parent.iterdir())
     left = [each for each in reports if each.path.encode() in content or each.sha256.encode() in content]
@@ -209,11 +210,13 @@ def test_writers_that_are_killed_lose_nothing_acknowledged(database):
     [
         "sha256,malicious,evasive\naaaaaa,1,0\nbbbbbb,0,\ncccccc,,\n",
         "\ufeffMy labels\r\n\r\nEvasive;SHA-256;Label\r\nno; aaaaaa ;Malicious\r\n;;\r\n;bbbbbb;BENIGN\r\n",
+        "sha256,label,malicious,evasive\naaaaaa,,1,0\nbbbbbb,,0,\n",
+        "sha256,class,malicious,evasive\naaaaaa,invoice,1,0\nbbbbbb,benign,0,\n",
     ],
 )
 def test_labels_are_read_as_people_save_them(tmp_path, table):
     (tmp_path / "labels.csv").write_text(table)
-    assert read_labels(tmp_path / "labels.csv") == [("aaaaaa", Label(True, False)), ("bbbbbb", Label(False))]
+    assert read_labels(tmp_path / "labels.csv") == [("aaaaaa", Label(True, False), 0), ("bbbbbb", Label(False), 0)]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from load_servers import pdfvet_server
 from playwright.sync_api import expect, sync_playwright
 from server_helpers import NASTY, clean_pdf, locked_pdf, malicious_pdf, nasty_pdf, needs, suspicious_pdf
 
-from pdfvet.review.store import Label, ReviewStore
+from pdfvet.review.records import Label
+from pdfvet.review.store import ReviewStore
 
 pytestmark = needs("chromium")
 expect.set_options(timeout=30_000)

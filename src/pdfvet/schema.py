@@ -6,8 +6,9 @@ from enum import Enum
 from functools import cache
 from operator import attrgetter
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
+T = TypeVar("T")
 UNPUBLISHED = {"published": False}  # the metadata of a field that only Python shows
 
 
@@ -40,3 +41,18 @@ def _converter(kind: Any) -> Callable[[Any], Any] | None:
         convert = _converter(get_args(kind)[0])
         return (lambda items: list(map(convert, items))) if convert else list
     return plain if is_dataclass(kind) else attrgetter("value") if issubclass(kind, Enum) else None
+
+
+def restored(record: type[T], values: dict[str, Any]) -> T:
+    """Undo `plain`. A field that an earlier version did not write gets its default."""
+    kinds = published(record)
+    return record(**{name: _restored(kinds[name], value) for name, value in values.items() if name in kinds})
+
+
+def _restored(kind: Any, value: Any) -> Any:
+    kind = without_none(kind)
+    if value is None:
+        return None
+    if get_origin(kind) is tuple:
+        return tuple(_restored(get_args(kind)[0], item) for item in value)
+    return restored(kind, value) if is_dataclass(kind) else kind(value)  # type: ignore[arg-type]

@@ -1,50 +1,20 @@
-"""The SQLite file behind a review store: its schema, its permissions and its transactions."""
+"""The SQLite file behind a review store: its format, its permissions and its transactions."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from pdfvet.errors import PdfvetError
 from pdfvet.features import COLUMNS
+from pdfvet.review import layout
+from pdfvet.review.records import ReviewError
 
-SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"PVET")
 _OWNER_ONLY = 0o600  # SQLite gives a journal the mode of its database
 _LOCK_WAIT_SECONDS = 60
-
-# A `features` value is a row of little-endian doubles, in the order of `meta.columns`. Times are Unix seconds.
-_SCHEMA = """
-CREATE TABLE meta (columns TEXT NOT NULL);
-CREATE TABLE groups (id INTEGER PRIMARY KEY AUTOINCREMENT, shape TEXT NOT NULL, size INTEGER, features BLOB NOT NULL);
-CREATE INDEX groups_by_shape ON groups (shape, size);
-CREATE TABLE files (
-    sha256 TEXT PRIMARY KEY,
-    group_id INTEGER NOT NULL REFERENCES groups,
-    priority REAL NOT NULL,
-    why TEXT NOT NULL,
-    model TEXT NOT NULL,
-    last_seen REAL NOT NULL,
-    times_seen INTEGER NOT NULL DEFAULT 1,
-    malicious INTEGER,
-    evasive INTEGER,
-    labelled_singly INTEGER NOT NULL DEFAULT 0,
-    features BLOB NOT NULL,
-    report TEXT NOT NULL
-);
-CREATE INDEX files_by_group ON files (group_id, malicious, priority);
-CREATE TABLE recent (id INTEGER PRIMARY KEY, features BLOB NOT NULL)
-"""
-
-
-class ReviewError(PdfvetError):
-    """A review database cannot be used, or cannot take what it was given."""
-
-
-class UnknownEntryError(ReviewError):
-    """A call names a file or a group that is not in the database."""
 
 
 class Database:
@@ -61,11 +31,9 @@ class Database:
                 raise ReviewError(f"{path}: {error.strerror}") from error
         if not path.is_file():
             raise ReviewError(f"{path}: no such review database. `pdfvet scan --collect DB` makes one")
+        self.is_writable = os.access(path, os.W_OK) and os.access(path.absolute().parent, os.W_OK)
         with self._translated():
-            self._connection = sqlite3.connect(
-                path.absolute(), _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._connection.row_factory = sqlite3.Row
+            self._connection = self._connect(path.absolute())
             try:
                 self._prepare()
             except BaseException:
@@ -96,22 +64,36 @@ class Database:
             self.path.chmod(_OWNER_ONLY)
             with self.transaction(write=True) as sql:
                 if self._is_empty():  # unless another writer was faster
-                    for statement in _SCHEMA.split(";"):
-                        sql.execute(statement)
-                    sql.execute("INSERT INTO meta VALUES (?)", [json.dumps(COLUMNS)])
+                    layout.create(sql)
                     sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                    sql.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
         if self._value("PRAGMA application_id") != _APPLICATION_ID:
             raise ReviewError(f"{self.path}: not a pdfvet review database")
-        if (version := self._value("PRAGMA user_version")) != SCHEMA_VERSION:
+        if (version := self._value("PRAGMA user_version")) not in (1, layout.FORMAT):
             raise ReviewError(
-                f"{self.path}: has schema version {version}, and this pdfvet reads version {SCHEMA_VERSION}. "
-                "Upgrade pdfvet"
+                f"{self.path}: has schema version {version}, but this pdfvet's is {layout.FORMAT}. Upgrade pdfvet"
             )
         if self._value("SELECT columns FROM meta") != json.dumps(COLUMNS):
             raise ReviewError(f"{self.path}: holds the feature columns of another version of pdfvet")
-        if self.path.stat().st_mode & 0o077:
+        if version == 1:
+            self._migrate()
+        if self.is_writable and self.path.stat().st_mode & 0o077:
             self.path.chmod(_OWNER_ONLY)
+
+    def _migrate(self) -> None:
+        if not self.is_writable:  # an archived database is read through a copy in memory
+            stored, self._connection = self._connection, self._connect(":memory:")
+            with closing(stored):
+                stored.backup(self._connection)
+        with self.transaction(write=True) as sql:
+            if self._value("PRAGMA user_version") == 1:  # unless another process was faster
+                layout.migrate_from_1(sql)
+        self._connection.execute(f"PRAGMA query_only = {not self.is_writable}")
+
+    @staticmethod
+    def _connect(path: Path | str) -> sqlite3.Connection:
+        connection = sqlite3.connect(path, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        connection.row_factory = sqlite3.Row
+        return connection
 
     def _is_empty(self) -> bool:
         # Reading first rolls back a creation that was killed midway. SQLite takes a one-byte file for an empty one.

@@ -1,46 +1,66 @@
-"""The review queue in a terminal."""
+"""The review queue in words."""
 
 from collections.abc import Iterator, Sequence
 
-from pdfvet.render.safe import defang, printable
+from pdfvet.explanation import Explanation
+from pdfvet.render.safe import defang_within, printable
 from pdfvet.render.words import counted
-from pdfvet.review.store import Counts, Entry, Group, Label
+from pdfvet.report import Report
+from pdfvet.review.records import Change, Entry, Group, Listing, PastLabel
+from pdfvet.schema import restored
 
 
-def queue_lines(groups: Sequence[Group], counts: Counts) -> Iterator[str]:
-    for group in groups:
+def queue_lines(listing: Listing) -> Iterator[str]:
+    """Yield the lines of `review list`."""
+    for group in listing.groups:
         first = group.entries[0]
-        yield f"group {group.id}: {counted(group.size, 'file')}, {first.report['verdict']} (queued as: {first.why})"
-        yield f"  {printable(first.report['reason'])}"
+        scanner = f"{first.report['verdict']} (queued as: {first.why})"
+        answer = f"labelled {_labels(group)}; scanned as {scanner}" if first.label else scanner
+        yield f"group {group.id}: {counted(group.size, 'file')}, {answer}"
+        yield f"  {defang_within(first.report['reason'])}"
         for entry in group.entries:
-            label = f"[{_label(entry.label)}]  " if entry.label else ""
+            label = f"[{entry.label}]  " if entry.label else ""
             yield f"  {entry.sha256[:12]}  {label}{printable(entry.report['path'])}"
         if group.size > len(group.entries):
-            yield f"  and {group.size - len(group.entries):,} more"
+            yield f"  and {group.size - len(group.entries):,} more, which `review show --group {group.id}` shows"
         yield ""
+    yield from left_out(listing)
+    counts = listing.counts
     waiting = f"{counted(counts.waiting, 'file')} waiting in {counted(counts.groups, 'group')}"
     yield f"{waiting}; {counts.labelled:,} labelled."
 
 
-def entry_lines(entry: Entry) -> Iterator[str]:
-    report, indicators = entry.report, entry.report["indicators"]
-    scores = (f"{kind} {score:.2f}" for kind, score in report["scores"].items() if score is not None)
-    facts = [
-        ("sha256", entry.sha256),
-        ("path", report["path"]),
-        ("verdict", f"{report['verdict']}: {report['reason']}"),
+def left_out(listing: Listing) -> list[str]:
+    """Return the line that says how much a limit has cut off, if it has."""
+    total = len(listing.groups) + listing.more
+    return [f"Listed {len(listing.groups):,} of {total:,}. `--limit {total}` lists all."] if listing.more else []
+
+
+def standing(entry: Entry, history: Sequence[PastLabel]) -> list[tuple[str, str]]:
+    """Return what the database knows of a file beside its report."""
+    return [
+        ("label", str(entry.label or "none")),
         ("queued as", f"{entry.why}; group {entry.group}; seen {counted(entry.times_seen, 'time')}"),
-        ("label", _label(entry.label) if entry.label else "none"),
-        ("model", f"{report['model']['name']} {report['model']['version']}: {', '.join(scores) or 'no score'}"),
-        *(("finding", f"{each['id']}: {each['message']} {each['evidence']}".strip()) for each in report["findings"]),
-        *(("link", defang(url)) for url in indicators["urls"]),
-        *(("QR code", defang(code)) for code in indicators["qr_codes"]),
-        *(("command", line) for line in indicators["commands"]),
-        *(("attachment", f"{each['name']} ({each['kind']})") for each in indicators["attachments"]),
+        *(("history", str(step)) for step in reversed(history)),
     ]
-    return (f"{name:<11}{printable(text)}" for name, text in facts)
 
 
-def _label(label: Label) -> str:
-    hiding = {None: "", True: ", evasive", False: ", not evasive"}[label.evasive]
-    return ("malicious" if label.malicious else "benign") + hiding
+def explanation_of(entry: Entry) -> Explanation:
+    """Return an explanation as far as the stored report allows."""
+    return Explanation(restored(Report, entry.report))
+
+
+def summary(verb: str, change: Change) -> str:
+    """Say what a change did."""
+    parts = [f"{verb} {counted(change.files, 'file')}."]
+    if change.replaced:
+        parts.append(f"This replaced {counted(change.replaced, 'contrary label')}.")
+    if change.kept:
+        parts.append(f"Left {counted(change.kept, 'file')} as labelled by another change.")
+    return " ".join(parts)
+
+
+def _labels(group: Group) -> str:
+    if group.malicious in (0, group.size):
+        return "malicious" if group.malicious else "benign"
+    return f"malicious ({group.malicious:,}) and benign ({group.size - group.malicious:,})"

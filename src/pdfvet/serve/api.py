@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pdfvet import __version__
 from pdfvet.errors import PdfvetError, TableError
-from pdfvet.review.database import ReviewError, UnknownEntryError
+from pdfvet.review.records import ConflictError, ReviewError, UnknownEntryError
 from pdfvet.serve import schema
 from pdfvet.serve.admission import BusyError, TooLargeError
 from pdfvet.serve.disarm_api import disarm_routes
@@ -44,6 +44,7 @@ _REFUSALS = {
     BadRequestError: (400, "request"),
     TableError: (400, "review"),
     UnknownEntryError: (404, "review"),
+    ConflictError: (409, "review"),
     ReviewError: (400, "review"),
     PdfvetError: (500, "fault"),
 }

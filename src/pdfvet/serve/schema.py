@@ -7,7 +7,6 @@ from typing import Any, get_args, get_origin
 
 from pdfvet import report
 from pdfvet.report import ModelInfo
-from pdfvet.review.store import Counts, Group
 from pdfvet.schema import published, without_none
 from pdfvet.serve.received import PASSWORD_HEADER
 from pdfvet.workers.confinement import Confinement
@@ -44,12 +43,6 @@ class Health:
     collecting: bool
     token_required: bool
     confinement: Confinement
-
-
-@dataclass
-class Queue:
-    counts: Counts
-    groups: list[Group]
 
 
 _FILE, _TEXT = {"type": "string", "format": "binary"}, {"type": "string"}
