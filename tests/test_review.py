@@ -253,7 +253,7 @@ def test_collect_list_label_add_and_purge_on_the_command_line(cli, tmp_path, dat
     filled = io.StringIO()
     csv.writer(filled).writerows([header, *rows])
     assert review("import", "-", input=filled.getvalue().encode()) == "Labelled 1 file.\n"
-    assert review("label", "--group", 1, "--malicious", "--not-evasive") == "Labelled 3 files.\n"
+    assert review("label", "--group", 1, "--malicious", "--not-evasive").startswith("Labelled 3 files. Left 1")
     assert review("label", rows[1][0][:12], "--clear") == "Removed the label of 1 file.\n"
 
     (tmp_path / "missed.zip").write_bytes(zipped({"missed.pdf": clean_pdf()}))
