@@ -19,16 +19,20 @@ def check_leaks(scripts: Sequence[Script]) -> Iterator[Finding]:
     """Pair what any script learns with what any sends. A value can be disguised on the way, so none is followed."""
     sends = [(script, call) for script in scripts for call in script.behaviour.calls if _may_carry_data(call)]
     unasked = next(((script, call) for script, call in sends if is_unasked(call, script.trigger)), None)
-    asks = any(
-        is_unasked(call, script.trigger) and _asks_for_password(call)
-        for script in scripts
-        for call in script.behaviour.calls
-    )
+    prompts = [(script, call) for script in scripts for call in script.behaviour.calls if _asks_for_password(call)]
+    asks = any(is_unasked(call, script.trigger) for script, call in prompts)
     # A click on "Continue" doesn't excuse sending the answer to a box that came up by itself.
     answered = ((script, call) for script, call in sends if any(given.answer for given in call.given))
     if asks and (send := unasked or next(answered, None)):
         message = "A script asks for a password by itself, and sends data out."
         yield finding("script.sends-password", message, send[0].where, send[1].evidence)
+    elif prompts and (send := next(answered, None)):
+        message = "A script asks for a password on a click, and sends the answer."
+        yield finding("script.unusual-call", message, send[0].where, send[1].evidence)
+    for script, call in sends:
+        if is_unasked(call, script.trigger) and not script.trigger.conditional and _submits_the_document(call):
+            message = f"A script sends the whole document {script.trigger.name}."
+            yield finding("script.sends-data", message, script.where, call.evidence)
     learned = (
         name
         for script in scripts
@@ -48,6 +52,11 @@ def _may_carry_data(call: Call) -> bool:
         return True
     open_ended = (str(target.value) for target in targets_of(call) if not target.is_known)
     return any(urls.parse(target.replace(HOLE, "x")).host not in _READER_UPDATE for target in open_ended)
+
+
+def _submits_the_document(call: Call) -> bool:
+    as_pdf = any(form.value == "PDF" for form in call.argument(15, "cSubmitAs"))
+    return call.name.value == "submitForm" and (as_pdf or any(flag.value is True for flag in call.argument(8, "bPDF")))
 
 
 def _asks_for_password(call: Call) -> bool:
