@@ -25,6 +25,7 @@ _RUN_LENGTH_JUMPS = b"\x00\x02\xff\x00" * 256
 
 
 def describe(item: RiskyData) -> Content:
+    """Return what the data is, and the first flaw in it."""
     match item.kind:
         case "FontMatrix":
             return Content(item.kind, item.where, Flaw.TEXT_IN_MATRIX, item.data[:200].decode("latin-1"))

@@ -1,5 +1,6 @@
 """What other programs would find in a PDF's bytes."""
 
+import html
 import re
 from collections.abc import Iterator
 
@@ -14,21 +15,45 @@ from pdfvet.unpack.office import holds_macro_data, is_web_archive_with_macros
 
 _OFFICE_MARKUP = rb"(?i)schemas-microsoft-com:office:(?:word|excel)|<[wx]:(?:WordDocument|ExcelWorkbook)"
 _SCRIPT_BLOCK = rb"(?i)<hta:application|</script"
+# What a site's own page has no need of: a password box, a file that is built in the browser, or a way out of it.
+_PAGE_ATTACK = (
+    r"""(?i)type\s*=\s*["']?\s*password|-webkit-text-security|<hta:|ActiveXObject|CreateObject\s*\(|=\s*["']?vbscript"""
+    r"""|msSave(?:OrOpen)?Blob|createObjectURL|new\s+(?:Blob|File)\s*\(|\.download\s*=|["']download["']\s*[,\]]"""
+    r"""|data:(?:application/(?:octet|x-|zip|hta|vnd|java)|text/html|;)|<a\s[^<>]*\bdownload\b[^<>]*data:"""
+    r"""|\b(?:eval|Function|write(?:ln)?|innerHTML\s*=)\s*\(?\s*(?:\w+\.)?(?:atob|unescape|decodeURI\w*|fromCharCode)\b"""
+    r"""\s*\(\s*(?:[^"'\s]|["'](?:[^%]|%[^3]|%3[^C]|%3C[^s]))"""
+    r"""|\b(?:atob|fromCharCode)\b(?s:.*)\b(?:eval\s*\(|Uint8Array|\.click\s*\(\s*\)|document\.write)"""
+)
+_PAGE_MARKS = frozenset({b"ript", b"hta:", b"nput"})
 STORED_ZIP, POLYGLOT_ZIP = "stored.zip", "polyglot.zip"
 _ZIP_START, _ZIP_TAIL = b"PK\x03\x04", 22
 _PADDING = b"\0\t\n\f\r "
 
 
 def find_foreign(document: Document) -> Iterator[Foreign]:
-    data = document.store.data
-    yield from (Foreign(kind_by_content(piece), place) for place, piece in _surroundings(document))
+    """Yield the other kinds of file that stand around the PDF, or are mingled with it."""
+    data, (first, last) = document.store.data, _bounds(document)
+    pieces = {"before its header": data[:first], "after its end": data[last:].lstrip(_PADDING)}
+    yield from (Foreign(kind_by_content(piece), place) for place, piece in pieces.items() if piece)
     marks = document.store.marks.ends["foreign"]
-    loose = {data[end - 4 : end].lower() for end in marks[:1000] + marks[-1000:] if document.is_outside_objects(end)}
+    outside = [
+        end for end in marks[:1000] + marks[-1000:] if not first < end <= last or document.is_outside_objects(end)
+    ]
+    loose = {data[end - 4 : end].lower() for end in outside}
     in_stream = marks and not document.parts.attachments and holds_macro_data(data)
     if in_stream or (b"sion" in loose and (is_web_archive_with_macros(data) or re.search(_OFFICE_MARKUP, data))):
         yield Foreign("web-archive")
-    elif not loose.isdisjoint({b"ript", b"hta:"}) and re.search(_SCRIPT_BLOCK, data):
-        yield Foreign("web-page")
+    elif not loose.isdisjoint(_PAGE_MARKS) or any(b"<" in piece for piece in pieces.values()):
+        # A site leaves its page before or after a file by accident. Nothing puts a script between the objects so.
+        is_mingled = any(first < end <= last and data[end - 4 : end].lower() in (b"ript", b"hta:") for end in outside)
+        if (is_mingled and re.search(_SCRIPT_BLOCK, data)) or _attacks(data if loose else b"".join(pieces.values())):
+            yield Foreign("web-page")
+
+
+def _attacks(page: bytes) -> bool:
+    import re2  # its time is linear in the size
+
+    return bool(re2.search(_PAGE_ATTACK, html.unescape(page.decode("ascii", "replace").replace("\0", ""))))
 
 
 def shared_zip(document: Document) -> Iterator[Attachment]:
@@ -44,13 +69,9 @@ def shared_zip(document: Document) -> Iterator[Attachment]:
     yield Attachment((STORED_ZIP if in_stream else POLYGLOT_ZIP,), archive, Location())
 
 
-def _surroundings(document: Document) -> Iterator[tuple[str, bytes]]:
-    data, ends = document.store.data, document.store.marks.ends["eof"]
-    if offset := header_offset(data):
-        yield "before its header", data[:offset]
-    if (
-        ends
-        and ends[-1] > max(document.store.file.starts[-1:], default=0)
-        and (tail := data[ends[-1] :].lstrip(_PADDING))
-    ):
-        yield "after its end", tail
+def _bounds(document: Document) -> tuple[int, int]:
+    """Return where the PDF proper starts and ends."""
+    store = document.store
+    last_object = max(store.file.starts[-1:], default=0)
+    ends = store.marks.ends["eof"]
+    return header_offset(store.data) or 0, ends[-1] if ends and ends[-1] > last_object else len(store.data)

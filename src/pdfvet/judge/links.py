@@ -9,6 +9,7 @@ from pdfvet import hosts, urls
 from pdfvet.judge import targets
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.scripts import judge_script_link
+from pdfvet.pdf.addresses import share_host
 from pdfvet.pdf.parts import Action
 from pdfvet.report import Finding
 from pdfvet.unpack.extensions import DOCUMENTS, extension, kind_by_name
@@ -26,9 +27,6 @@ _PROGRAMS = frozenset(
     "xterm open xdg-open terminal".split()
 )
 _SYSTEM_PATH = re.compile(r"%\w++%|(?:^|\.\.)/(?:usr/|s?bin/|applications/)|[\\/](?:system32|syswow64)[\\/]")
-_SHARE = re.compile(
-    r"(?:file:[\\/]{4,}|file:[\\/]{2}|smb://|[\\/]{2}[?.][\\/]unc[\\/]|[\\/]{2,})([^\\/]++)", re.IGNORECASE
-)
 _ESCAPING_URL = re.compile(r"%[^/\\]{0,4}(?:[/\\]\.\.){2}")  # CVE-2007-5020
 _UNMISTAKABLE = frozenset({"exe", "bat", "cmd", "scr", "pif", "vbs", "ps1", "hta", "lnk", "msi"})  # as no domain ends
 # Where a form's version check, or the cover of a rights-managed file, sends users for a newer reader.
@@ -37,6 +35,8 @@ _READER_VENDOR = ("www.adobe.com", "get.adobe.com", "cgi.adobe.com", "go.microso
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """An action, and where it leads."""
+
     action: Action
     hops: list[urls.Url]
     risk: str  # completes "It leads to ..."; empty for an ordinary target
@@ -49,6 +49,11 @@ class Link:
     @property
     def is_web(self) -> bool:
         return bool(self.hops[0].host)
+
+    @property
+    def server(self) -> str | None:
+        """The server, if the target is a network path."""
+        return share_host(self.hops[0].text, is_file_name=self.action.kind != "URI")
 
     @property
     def is_reader_update(self) -> bool:
@@ -68,13 +73,6 @@ class Link:
         return replace(finding(rule, message, self.action.where), evidence=target, target=target)
 
 
-def share_host(target: str) -> str | None:
-    """Return the server in a UNC path or a file URL. Windows signs in to it with the user's credentials."""
-    share = _SHARE.match(unquote(target).strip())
-    host = urls.normal_host(share[1].partition("@")[0]) if share else ""
-    return host if host not in ("", "localhost", "?") and not host.endswith((":", "|")) else None
-
-
 def check_link(link: Link) -> Iterator[Finding]:
     action, url = link.action, link.hops[0]
     when, automatic = action.trigger.name, action.trigger.automatic
@@ -89,7 +87,7 @@ def check_link(link: Link) -> Iterator[Finding]:
             yield link.finding("link.automatic", f"The document contacts a web address {when}.")
         if link.risk:
             yield link.finding("link.risky-target", f"A link leads to {link.risk}.")
-    elif (host := share_host(url.text)) and not (action.kind == "URI" and url.text.startswith("//") and not automatic):
+    elif (host := link.server) and not (action.kind == "URI" and url.text.startswith("//") and not automatic):
         if automatic or not hosts.is_local(host):
             yield link.finding("link.unc", f"A network path opens {when}, which gives away Windows credentials.")
         else:

@@ -12,11 +12,12 @@ _UNWELCOME = HARMFUL_KINDS | {"flash", "ole", "rtf", "7z", "rar", "closed-archiv
 
 
 def check_polyglots(facts: Facts) -> Iterator[Finding]:
+    """Judge what other programs would find in the file."""
     for other in facts.foreign:
         if other.kind == "web-archive":
             yield finding("polyglot.office", "The file is also a web archive that Word or Excel would open.")
         elif other.kind == "web-page":
-            yield finding("polyglot.other", "The file is also a web page with a script.")
+            yield finding("polyglot.other", "The file is also a web page that asks for a password or hides code.")
         elif other.kind in _UNWELCOME:
             message = f"The file is a PDF, with another kind of file {other.place}: {other.kind}."
             yield finding("polyglot.other", message)

@@ -7,8 +7,9 @@ from typing import Any
 from pdfvet import urls
 from pdfvet.errors import SettingsError
 from pdfvet.judge.catalog import finding
-from pdfvet.judge.links import Link, share_host
+from pdfvet.judge.links import Link
 from pdfvet.judge.policy import Policy
+from pdfvet.pdf.addresses import share_host
 from pdfvet.report import Finding, Location, Severity
 from pdfvet.settings import Settings
 
@@ -37,7 +38,7 @@ class UserRules:
     def check_link(self, link: Link) -> Iterator[Finding]:
         if not self._blocked_domains:
             return
-        for host in (url.host or share_host(url.text) or "" for url in link.hops):
+        for host in (url.host or share_host(url.text, is_file_name=True) or "" for url in link.hops):
             labels = host.split(".")[-20:]
             if not self._blocked_domains.isdisjoint(".".join(labels[start:]) for start in range(len(labels))):
                 yield link.finding("user.blocked-domain", "A link leads to a domain on the block list.")

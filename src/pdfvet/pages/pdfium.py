@@ -1,9 +1,6 @@
 """The one place that opens a file in PDFium. This build has no script engine, and forms are never started."""
 
 import ctypes
-import io
-import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -12,9 +9,8 @@ from typing import Any
 from pypdfium2 import raw
 
 from pdfvet.errors import PdfvetError
+from pdfvet.pdf.opinions import PDFIUM_LOCK, rewritten_by_qpdf
 from pdfvet.pdf.sniff import header_offset
-
-_LOCK = threading.RLock()  # PDFium is not thread-safe
 
 
 class UnviewableError(PdfvetError):
@@ -71,7 +67,7 @@ class Viewer:
             raw.FPDF_CloseDocument(document)
 
     def _documents(self) -> Iterator[Any]:
-        for prepare in (_as_it_is, _up_to_its_end, _repaired):
+        for prepare in (_as_it_is, _up_to_its_end, rewritten_by_qpdf):
             if prepare not in self._opened:
                 self._opened[prepare] = self._open(prepare)
             if document := self._opened[prepare][0]:
@@ -90,7 +86,7 @@ class Viewer:
 @contextmanager
 def open_viewer(data: bytes, passwords: Sequence[bytes]) -> Iterator[Viewer]:
     """Open a file with the first password that fits, or with none."""
-    with _LOCK:
+    with PDFIUM_LOCK:
         viewer = Viewer(data, [*passwords, b""])
         try:
             yield viewer
@@ -105,20 +101,3 @@ def _as_it_is(data: bytes, _password: bytes) -> bytes:
 def _up_to_its_end(data: bytes, _password: bytes) -> bytes:
     """Readers differ in how far they look back for the xref, and so in whether they see what was appended."""
     return data[header_offset(data) or 0 : data.rindex(b"%%EOF")] + b"%%EOF"
-
-
-def _repaired(data: bytes, password: bytes) -> bytes:
-    """Have qpdf rewrite a file that PDFium refuses, since other readers may still show it."""
-    import pikepdf
-
-    output, start = io.BytesIO(), header_offset(data)
-    try:
-        with pikepdf.open(
-            io.BytesIO(b"%PDF-1.7\n" + data if start is None else data[start:]), password=password
-        ) as pdf:
-            level = pikepdf.StreamDecodeLevel.none
-            with warnings.catch_warnings(action="ignore"):  # about form fields, which need not work
-                pdf.save(output, fix_metadata_version=False, compress_streams=False, stream_decode_level=level)
-    except (pikepdf.PdfError, pikepdf.PasswordError, RuntimeError) as error:
-        raise ValueError from error
-    return output.getvalue()

@@ -2,14 +2,17 @@
 
 import hashlib
 import io
+import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from pdfvet.pdf.syntax import Dictionary, Value, serialize
+from pdfvet.pdf.syntax import Choices, Dictionary, Value, serialize
+from pdfvet.pdf.text import is_readable
 
-_ENCODINGS = ("utf-8", "latin-1")
+# The standard asks for PDFDocEncoding before PDF 2.0 and UTF-8 since, but writers also use what their system has.
+_ENCODINGS = ("utf-8", "pdfdoc_pikepdf", "cp1252", "latin-1")
 _BLOCK = 16
-_RC4_KEY_SIZES = (5, 7, 8, 10, 16, 20, 24, 32)
+_USUAL_CIPHERS = {4: ("rc4", "aes"), 5: ("aesv3",)}  # by /V
 
 
 class LockedError(Exception):
@@ -18,14 +21,29 @@ class LockedError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    secret: bytes
-    password: bytes
-    # The ciphers, by qpdf's names: none, rc4, aes or aesv3.
+    """A file's key, and the ciphers that it is used with."""
+
+    secret: bytes = field(repr=False)
+    password: bytes = field(repr=False)
+    # By qpdf's names: none, rc4, aes or aesv3.
     strings: str
     streams: str
     files: str
+    is_regular: bool = True  # all readers choose the same ciphers
+
+    @property
+    def possible_ciphers(self) -> list[str]:
+        """Each cipher that a reader could use with a key of this size."""
+        return ["none", "rc4", *["aes"] * (len(self.secret) > 10), *["aesv3"] * (len(self.secret) in (16, 32))]
+
+    def variants(self) -> list["Key"]:
+        """Return the keys with which other readers may read the file."""
+        ciphers = [] if self.is_regular else self.possible_ciphers
+        others = [replace(self, strings=cipher, streams=cipher, files=cipher) for cipher in ciphers]
+        return [key for key in others if key != self]
 
     def decrypt(self, data: bytes, cipher: str, number: int, generation: int) -> bytes:
+        """Decrypt a string or a stream of the object with this number."""
         from cryptography.hazmat.decrepit.ciphers.algorithms import ARC4
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
@@ -37,12 +55,27 @@ class Key:
             salt += b"sAlT" if cipher == "aes" else b""
             key = hashlib.md5(key + salt, usedforsecurity=False).digest()[: len(key) + 5]
         if cipher == "rc4":
-            # RC4 cycles through its key, so a doubled key is the same key.
-            return Cipher(ARC4(key if len(key) in _RC4_KEY_SIZES else key * 2), None).decryptor().update(data)
+            rc4 = ARC4(bytes(_BLOCK))
+            rc4.key = key  # RC4 takes a key of any length, but the constructor only the common ones
+            return Cipher(rc4, None).decryptor().update(data)
         if len(data) < 2 * _BLOCK:
             return b""
         plain = Cipher(algorithms.AES(key), modes.CBC(data[:_BLOCK])).decryptor().update(data[_BLOCK:])
         return plain[: -plain[-1]] if 1 <= plain[-1] <= _BLOCK else plain
+
+    def decrypt_strings(self, value: Value, number: int, generation: int) -> Value:
+        """Decrypt the strings in a value. Readers leave some as they are, so one that is readable counts both ways."""
+        if type(value) is bytes:
+            plain = self.decrypt(value, self.strings, number, generation)
+            is_too_short = self.strings.startswith("aes") and 0 < len(value) < 2 * _BLOCK and value.isascii()
+            return Choices((value, plain)) if plain != value and (is_too_short or is_readable(value)) else plain
+        if type(value) is dict:
+            return {name: self.decrypt_strings(item, number, generation) for name, item in value.items()}
+        if isinstance(value, dict):  # a stream, which is kept since it knows where its data is
+            value.update(self.decrypt_strings(dict(value), number, generation))
+        elif type(value) in (list, Choices):
+            return type(value)([self.decrypt_strings(item, number, generation) for item in value])
+        return value
 
 
 def unlock(encrypt: Dictionary, file_id: Value, passwords: Iterable[str]) -> Key:
@@ -56,14 +89,15 @@ def unlock(encrypt: Dictionary, file_id: Value, passwords: Iterable[str]) -> Key
         b"3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]>> endobj\n4 0 obj %s endobj\n"
         b"trailer <</Root 1 0 R/Size 5/Encrypt 4 0 R/ID %s>>\n%%%%EOF\n"
     ) % (serialize(encrypt), serialize(file_id or [b"", b""]))
-    # Before PDF 2.0 a password is in PDFDocEncoding, but many writers use UTF-8 there too.
-    for password in dict.fromkeys(text.encode(name, "ignore") for text in ("", *passwords) for name in _ENCODINGS):
+    texts = [form for text in ("", *passwords) for form in (text, unicodedata.normalize("NFKC", text))]
+    for password in dict.fromkeys(text.encode(name, "ignore") for text in texts for name in _ENCODINGS):
         try:
             with pikepdf.open(io.BytesIO(stub), password=password) as pdf:
                 found = pdf.encryption
                 methods = (found.string_method, found.stream_method, found.file_method)
                 ciphers = [method.name if found.V >= 4 else "rc4" for method in methods]
-                key = Key(found.encryption_key, password, *ciphers)
+                is_regular = ciphers[0] == ciphers[1] and ciphers[0] in _USUAL_CIPHERS.get(found.V, ("rc4",))
+                key = Key(found.encryption_key, password, ciphers[0], ciphers[1], ciphers[2], is_regular)
             for cipher in ciphers:
                 key.decrypt(bytes(2 * _BLOCK), cipher, 1, 0)  # refuses a key of the wrong size now, not at each use
         except pikepdf.PasswordError:

@@ -1,11 +1,13 @@
 """Stream filters (ISO 32000-2, 7.4). Each stops at a cap and keeps what it decoded before any damage, as readers do."""
 
+import re
 import zlib
 from collections.abc import Callable
 
 import numpy as np
 from isal import isal_zlib
 
+from pdfvet.pdf.loose import STRAY_IN_HEX
 from pdfvet.pdf.syntax import Dictionary, decode_hex
 
 ABBREVIATIONS = {
@@ -18,26 +20,35 @@ ABBREVIATIONS = {
     "DCT": "DCTDecode",
 }
 IMAGE_FILTERS = frozenset({"DCTDecode", "JPXDecode", "CCITTFaxDecode", "JBIG2Decode"})
+KEEP_STRAYS = " keep"  # a parameter of our own: take a stray character for a digit, as Poppler does
+_SPACES = b"\0\t\n\f\r "
 _NOT_ASCII85 = bytes(set(range(256)) - set(range(ord("!"), ord("u") + 1)) - {ord("z")})
 _LZW_CLEAR, _LZW_END, _LZW_CODES = 256, 257, 4096
 _SALVAGE_STEP = 4096
 
 
 class DamagedStreamError(Exception):
+    """The data breaks its filter's rules, so readers may differ about what follows the `salvaged` part."""
+
     def __init__(self, message: str, salvaged: bytes = b"") -> None:
         super().__init__(message)
         self.salvaged = salvaged
 
 
 class UnknownFilterError(DamagedStreamError):
-    pass
+    """MuPDF and pdf.js pass the data on as it is."""
 
 
 def decode(name: str, data: bytes, parameters: Dictionary, cap: int) -> bytes:
     """Apply one filter. The result is longer than `cap` if, and only if, it was cut short."""
     if name not in _DECODERS:
-        raise UnknownFilterError(f"the filter {name[:40]} is unknown")
+        raise UnknownFilterError(f"the filter {name[:40]} is unknown", data[:cap])
     return _DECODERS[name](data, parameters, cap + 1)
+
+
+def has_zlib_header(data: bytes) -> bool:
+    """Tell whether compressed data begins as the strictest readers want it to."""
+    return len(data) > 1 and data[0] & 0x8F == 8 and not data[1] & 0x20 and (data[0] << 8 | data[1]) % 31 == 0
 
 
 def _inflate(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
@@ -50,7 +61,8 @@ def _inflate(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
     except isal_zlib.error:  # type: ignore[misc]
         pass
     # Damaged, unfinished, or after stray white space: keep the reading that gets furthest.
-    attempts = [_salvage(data[start:], cap) for start in {0, 2, len(data) - len(data.lstrip()) + 2}]
+    starts = {2} if has_zlib_header(data) else {0, 2, len(data) - len(data.lstrip()) + 2}
+    attempts = [_salvage(data[start:], cap) for start in starts]
     output, whole = max(attempts, key=lambda attempt: len(attempt[0]))
     if not whole:
         raise DamagedStreamError("its compressed data is damaged", output)
@@ -97,19 +109,32 @@ def _lzw(data: bytes, parameters: Dictionary, cap: int) -> bytes:
     return bytes(output[:cap])
 
 
-def _ascii_hex(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
-    return decode_hex(data.partition(b">")[0])[:cap]
+def _ascii_hex(data: bytes, parameters: Dictionary, cap: int) -> bytes:
+    digits = data.partition(b">")[0]
+    if KEEP_STRAYS in parameters:
+        digits = STRAY_IN_HEX.sub(b"0", digits)
+    if STRAY_IN_HEX.search(digits):
+        raise DamagedStreamError("its hexadecimal has stray characters", decode_hex(digits)[:cap])
+    return decode_hex(digits)[:cap]
 
 
-def _ascii85(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
+def _ascii85(data: bytes, parameters: Dictionary, cap: int) -> bytes:
+    text = data.lstrip().removeprefix(b"<~").partition(b"~")[0].translate(None, _SPACES)
+    digits = text if KEEP_STRAYS in parameters else text.translate(None, _NOT_ASCII85)
+    output = _from_base85(digits, cap)
+    if len(digits) < len(text) or (b"z" in digits and not re.fullmatch(rb"(?:z++|[^z]{5})*+[^z]*+", digits)):
+        raise DamagedStreamError("its ASCII85 has stray characters", output)
+    return output
+
+
+def _from_base85(digits: bytes, cap: int) -> bytes:
     # The standard library's decoder goes byte by byte, which took a tenth of a scan of ordinary files.
-    digits = data.lstrip().removeprefix(b"<~").partition(b"~")[0].translate(None, _NOT_ASCII85)
     digits = digits[: cap // 4 * 5 + 5].replace(b"z", b"!!!!!")[: cap // 4 * 5 + 5]
     padding = -len(digits) % 5
     groups = np.frombuffer(digits + b"u" * padding, np.uint8).reshape(-1, 5)
     words = np.zeros(len(groups), np.uint32)
     for column in groups.T:
-        words = words * 85 + (column - 33)
+        words = words * 85 + column - 33
     return words.astype(">u4").tobytes()[: min(4 * len(groups) - padding, cap)]
 
 
@@ -136,12 +161,16 @@ def _brotli(data: bytes, _parameters: Dictionary, cap: int) -> bytes:
 
 def undo_predictor(data: bytes, parameters: Dictionary) -> bytes:
     """Leave the PNG and TIFF predictors to qpdf. The output is no longer than the input, give or take a row."""
-    import pikepdf
-
-    known = {f"/{key}": int(parameters[key]) for key in _PREDICTOR_KEYS if type(parameters.get(key)) in (int, float)}
+    known = {f"/{key}": int(parameters[key]) for key in PREDICTOR_KEYS if type(parameters.get(key)) in (int, float)}
     row_bits = known.get("/Columns", 1) * known.get("/Colors", 1) * known.get("/BitsPerComponent", 8)
     if not 0 < row_bits <= max(len(data), 1 << 16) * 8 or max(map(abs, known.values())) >= 1 << 31:
         raise DamagedStreamError("its predictor is out of range", data)
+    row = row_bits // 8 + 1
+    if known["/Predictor"] >= 10 and not (row_bits % 8 or len(data) % row or data[::row].strip(b"\2")):
+        # Each row is added to the one above. Most xrefs are written so, and should not wait for the import.
+        return np.frombuffer(data, np.uint8).reshape(-1, row)[:, 1:].cumsum(0, np.uint8).tobytes()
+    import pikepdf
+
     with pikepdf.new() as scratch:
         stream = scratch.make_stream(
             zlib.compress(data, 0), Filter=pikepdf.Name.FlateDecode, DecodeParms=pikepdf.Dictionary(known)
@@ -152,7 +181,7 @@ def undo_predictor(data: bytes, parameters: Dictionary) -> bytes:
             raise DamagedStreamError("its predictor is wrong", data) from error
 
 
-_PREDICTOR_KEYS = ("Predictor", "Columns", "Colors", "BitsPerComponent")
+PREDICTOR_KEYS = ("Predictor", "Columns", "Colors", "BitsPerComponent")
 _DECODERS: dict[str, Callable[[bytes, Dictionary, int], bytes]] = {
     "FlateDecode": _inflate,
     "LZWDecode": _lzw,

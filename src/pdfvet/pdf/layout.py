@@ -6,105 +6,123 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from pdfvet.limits import Budget
-from pdfvet.pdf import streams
-from pdfvet.pdf.crypto import Key, LockedError, unlock
-from pdfvet.pdf.marks import Marks
+from pdfvet.pdf import packed, streams
+from pdfvet.pdf.locks import find_keys
+from pdfvet.pdf.marks import ACTIVE_NAMES, FILE_KEYS, Marks
 from pdfvet.pdf.objects import Area, Definition, ObjectStore, Stream
 from pdfvet.pdf.sniff import header_offset
-from pdfvet.pdf.syntax import SPACE, Ref, Value, parse, serialize, walk
+from pdfvet.pdf.syntax import Ref, walk
+from pdfvet.pdf.xref import Xrefs, read_xrefs, surprising_headers
 from pdfvet.report import Unread
 
-_MAX_KEYS = 4
 _STARTXREF = re.compile(rb"startxref\s*+(\d{1,18})")
 _NUMBER_BEFORE_OBJ = re.compile(rb"(?:[-+\d\s\0]++|%[^\r\n]*+)*+obj")
-_COMMENT = re.compile(rb"%[^\r\n]*+")
-_SPACE = re.compile(SPACE + b"*+")
+_TELLING_KEYS = frozenset((*ACTIVE_NAMES, "S", *FILE_KEYS)) - {"FontMatrix", "Colors", "F"}
+_PACKING_KEYS = ("Length", "Filter", "DecodeParms", "F", "DP", "N", "First")
 
 
 @dataclass(slots=True)
 class Layout:
-    """One way to read a file. There are several only where its trailers disagree about encryption."""
+    """One way to read a file. There are several only where readers could disagree about its encryption."""
 
     store: ObjectStore
+    buried: set[int]  # offsets of objects that stand inside another's stream data
+    is_guess: bool = False  # the key may well be wrong, so noise and damage mean nothing
     candidates: list[Definition] = field(default_factory=list)  # the objects that may hold active content
     escaped_names: set[str] = field(default_factory=set)
-    buried: set[int] = field(default_factory=set)  # offsets of objects that stand inside another's stream data
 
 
 def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Budget) -> list[Layout]:
+    """Return the layouts, the likeliest first."""
     starts = sorted(marks.ends["obj"] + marks.ends["trailer"])
     budget.spend_objects(len(starts))
     store = ObjectStore(data, marks, starts, None, budget)
     if buried := set(_buried_starts(store)):
-        dead = buried - _live_starts(data, buried)
-        store = ObjectStore(data, marks, [start for start in starts if start not in dead], None, budget)
-    encrypted = marks.ends["Encrypt"] or "Encrypt" in marks.escaped
-    layouts = []
-    for key in _keys(store, passwords) if encrypted else [None]:
-        keyed = ObjectStore(data, marks, store.file.starts, key, budget) if key else store
-        layouts.append(Layout(keyed, buried=buried))
-    return layouts
+        live, listed = _live_starts(data, buried)
+        dead = buried - live
+        outer = ObjectStore(data, marks, [start for start in starts if start not in dead], None, budget)
+        # Poppler searches the whole file for an object that the xref doesn't have.
+        numbers = {store.definition(store.file, bisect(starts, start) - 1).number for start in dead}
+        store = store if numbers & (_dangling(outer) - listed) else outer
+    if not marks.ends["Encrypt"] and "Encrypt" not in marks.escaped:
+        return [Layout(store, buried)]
+    holders = store.holding(store.file, marks.names)
+    keys = find_keys(store, list(store.each_in(store.file)) if holders is None else holders, passwords)
+    is_disputed = len(keys) > 1 or any(gap.cause is Unread.PASSWORD for gap in budget.gaps)
+    variants = [variant for key in keys if key for variant in key.variants()]
+    return [
+        Layout(ObjectStore(data, marks, store.file.starts, key, budget) if key else store, buried, is_guess)
+        for key, is_guess in [*((key, is_disputed and not key) for key in keys), *((key, True) for key in variants)]
+    ]
 
 
 def gather(layout: Layout, thorough: bool) -> None:
     """Find the candidates. With `thorough`, every object is one: the outcome is the same, but slower."""
     store = layout.store
-    _add_candidates(layout, store.file, store.marks, thorough)
-    containers = [item.value for item in layout.candidates if type(item.value) is Stream and "First" in item.value]
-    # Small ones first, so that a bomb can't use up the budget before the others are read.
-    for stream in sorted(containers, key=lambda stream: store.number(stream.get("Length"))):
-        for content in streams.read(store, stream):
-            for first in {int(value) for value in store.values(stream["First"]) if type(value) in (int, float)}:
-                area, marks = _object_stream(store, stream, content, first), Marks.of(content, is_file=False)
-                store.areas.append(area)
-                if thorough or store.holding(area, marks.names) is None:
-                    area = store.areas[-1] = _with_unlisted_members(store, area)
-                _add_candidates(layout, area, marks, thorough)
+    _add_candidates(layout, store.file, store.marks, None if thorough else store.holding(store.file, store.marks.names))
+    xrefs = read_xrefs(store, _streams(layout.candidates))
+    for header in surprising_headers(store, xrefs):
+        store.add_alias(*header)
+    layout.candidates += store.aliases
+    _unpack_object_streams(layout, xrefs, thorough)
+    others = (other for candidate in layout.candidates for other in candidate.others)
+    store.is_in_doubt |= any(not _TELLING_KEYS.isdisjoint(other) for other in others if isinstance(other, dict))
 
 
-def _add_candidates(layout: Layout, area: Area, marks: Marks, thorough: bool) -> None:
+def _streams(definitions: list[Definition]) -> list[Stream]:
+    return [value for definition in definitions for value in definition.readings if type(value) is Stream]
+
+
+def _add_candidates(layout: Layout, area: Area, marks: Marks, holding: list[Definition] | None) -> None:
     layout.escaped_names |= marks.escaped
-    holding = layout.store.holding(area, marks.names) if not thorough else None
     for definition in layout.store.each_in(area) if holding is None else holding:
         layout.candidates.append(definition)  # one by one, since a limit may end the reading
 
 
-def _object_stream(store: ObjectStore, stream: Stream, content: bytes, first: int) -> Area:
-    # The table is read even past /First, as far as /N asks, because readers do.
-    wanted, text = 2 * max(int(min(store.number(stream.get("N")), len(content))), 0), content[: max(first, 0)]
-    store.budget.spend_objects(max(wanted // 2, len(text) // 16))
-    is_plain = not text.translate(None, b"0123456789 \r\n") and text.strip()
-    table = np.fromstring(text, np.int64, sep=" ") if is_plain else np.empty(0, np.int64)
-    if len(table) < wanted or not is_plain:
-        text = _COMMENT.sub(b" ", content[: max(first, 0) + 24 * wanted])
-        words = re.findall(rb"(-?\d{1,18})\d*+(?:\.\d*+)?", text)
-        table = np.array(list(map(int, words[: wanted or None])), np.int64)
-    numbers, starts = table[: len(table) - 1 : 2], table[1::2] + max(min(first, len(content)), -len(content))
-    order = starts.argsort(kind="stable")
-    order = order[slice(*starts[order].searchsorted((0, len(content) + 1)))]
-    return Area(content, starts[order].tolist(), stream.owner, numbers[order].tolist())
+def _unpack_object_streams(layout: Layout, xrefs: Xrefs, thorough: bool) -> None:
+    """One stream may hold what is needed to read another, so each is read again if more is learnt about it."""
+    store = layout.store
+    found = [stream for stream in _streams(layout.candidates) if "First" in stream or stream.get("Type") == "ObjStm"]
+    named = {number for _, numbers, _ in xrefs.packed for number in set(numbers.tolist())}
+    known: dict[int, int] = {}
+    pending = found
+    while pending or named:
+        # Small ones first, so that a bomb can't use up the budget before the others are read.
+        for stream in sorted(pending, key=lambda stream: store.number(stream.get("Length"))):
+            known[id(stream)] = _count_definitions(store, stream)
+            for area in packed.areas_of(store, stream, xrefs):
+                _add_area(layout, area, thorough)
+        named -= {stream.owner.number for stream in found}
+        found += [stream for number in sorted(named) for stream in store.streams(Ref(number))]
+        named = set()
+        pending = [stream for stream in found if known.get(id(stream)) != _count_definitions(store, stream)]
 
 
-def _with_unlisted_members(store: ObjectStore, area: Area) -> Area:
-    """Add the members as a reader finds them that ignores the offsets and reads one value after another."""
-    members, position = set(zip(area.starts, area.numbers, strict=True)), min(area.starts, default=0)
-    listed = {_after_space(area.data, start) for start in area.starts}
-    for number in area.numbers:
-        store.budget.check_time()
-        if (position := _after_space(area.data, position)) not in listed:
-            members.add((position, number))
-        value, end, *_ = parse(area.data, position, store.budget.limits.depth, store.budget.check_time)
-        lone_number = type(value) in (int, float) and re.compile(rb"[-+.\d]++").match(area.data, position)
-        position = lone_number.end() if lone_number else end
-    ordered = sorted(members)
-    return Area(area.data, [start for start, _ in ordered], area.container, [number for _, number in ordered])
+def _add_area(layout: Layout, area: Area, thorough: bool) -> None:
+    store, marks = layout.store, Marks.of(area.data, is_file=False)
+    if (holding := None if thorough else store.holding(area, marks.names)) is None:
+        area = packed.with_unlisted_members(store, area)
+    store.areas.append(area)
+    _add_candidates(layout, area, marks, holding)
 
 
-def _after_space(data: bytes, position: int) -> int:
-    return match.end() if (match := _SPACE.match(data, position)) else position
+def _count_definitions(store: ObjectStore, stream: Stream) -> int:
+    """Count the objects that the way to read a stream depends on."""
+    pending, seen, count = [stream[key] for key in _PACKING_KEYS if key in stream], set(), 0
+    for value in pending:
+        for item in walk(value) if type(value) not in (int, str) else ():
+            if type(item) is Ref and item not in seen:
+                seen.add(item)
+                count += len(definitions := store.definitions(item))
+                pending += [definition.value for definition in definitions]
+    return count
+
+
+def _dangling(store: ObjectStore) -> set[int]:
+    """Return the numbers that objects refer to, but that no object has."""
+    references = {item for definition in store.each() for item in walk(definition.readings) if type(item) is Ref}
+    return {reference for reference in references if not store.definitions(reference)}
 
 
 def _buried_starts(store: ObjectStore) -> Iterator[int]:
@@ -117,8 +135,11 @@ def _buried_starts(store: ObjectStore) -> Iterator[int]:
             yield from starts[bisect(starts, stream.start) : bisect(starts, data_end)]
 
 
-def _live_starts(data: bytes, buried: set[int]) -> set[int]:
-    """Return the buried objects that a reader would load: those in the xref, or all if the xref needs repair."""
+def _live_starts(data: bytes, buried: set[int]) -> tuple[set[int], set[int]]:
+    """Return the buried objects that a reader would load: those in the xref, or all if the xref needs repair.
+
+    The numbers that the xref has come second.
+    """
     import pikepdf
 
     try:
@@ -126,46 +147,15 @@ def _live_starts(data: bytes, buried: set[int]) -> set[int]:
             entries = pdf.get_xref_table()
             sound = not pdf.get_warnings() and not header_offset(data)
     except (pikepdf.PasswordError, pikepdf.PdfError, RuntimeError, ValueError):
-        return buried
+        return buried, set()
     headers = [_NUMBER_BEFORE_OBJ.match(data, entry.offset or 0) for entry in entries.values() if entry.type == 1]
     last = _STARTXREF.match(data, max(data.rfind(b"startxref"), 0))
     if not sound or not all(headers) or not last:
-        return buried
+        return buried, set()
     trailer = data.find(b"trailer", int(last[1])) + len(b"trailer")
     xref_stream = _NUMBER_BEFORE_OBJ.match(data, int(last[1]))
-    return {header.end() for header in headers if header} | {xref_stream.end() if xref_stream else trailer}
-
-
-def _keys(store: ObjectStore, passwords: Sequence[str]) -> list[Key | None]:
-    holding = store.holding(store.file, store.marks.names)
-    values = [item.value for item in (store.each_in(store.file) if holding is None else holding)]
-    trailers = [value for value in values if isinstance(value, dict) and ("Root" in value or "Encrypt" in value)]
-    some_id = next((trailer["ID"] for trailer in trailers if "ID" in trailer), None)
-    keys: list[Key | None] = []
-    locks = {}
-    for trailer in trailers:
-        encryptions = store.dictionaries(trailer.get("Encrypt"))
-        if not encryptions or "Root" not in trailer:
-            keys.append(None)
-        for encrypt in encryptions:
-            lock = [_inline(store, encrypt), _inline(store, trailer.get("ID", some_id))]
-            locks[serialize([lock[0], lock[1][:1] if type(lock[1]) is list else None])] = lock
-    if len(locks) > _MAX_KEYS:
-        store.budget.stopped(f"The file has more than {_MAX_KEYS} encryption dictionaries.")
-    for encrypt, file_id in list(locks.values())[-_MAX_KEYS:]:
-        try:
-            keys.append(unlock(encrypt, file_id, passwords))
-        except LockedError as error:
-            store.budget.record(Unread.PASSWORD, str(error))
-    return list(dict.fromkeys(keys)) if trailers else [None]
-
-
-def _inline(store: ObjectStore, value: Value, levels: int = 4) -> Value:
-    value = store.latest(value) if levels else None
-    store.budget.check_time()
-    if isinstance(value, dict):
-        return {key: _inline(store, item, levels - 1) for key, item in value.items()}
-    return [_inline(store, item, levels - 1) for item in value] if type(value) is list else value
+    live = {header.end() for header in headers if header} | {xref_stream.end() if xref_stream else trailer}
+    return live, {number for number, _ in entries}
 
 
 def check_whole(store: ObjectStore) -> None:
@@ -173,7 +163,5 @@ def check_whole(store: ObjectStore) -> None:
     starts, data = store.marks.ends["obj"], store.data
     if not starts or any(store.marks.ends[mark][-1:] > starts[-1:] for mark in ("eof", "trailer")):
         return
-    finished = data.find(b"endobj", starts[-1]) >= 0
-    references = (item for definition in store.each() for item in walk(definition.value) if type(item) is Ref)
-    if not finished or not all(store.definitions(reference) for reference in references):
+    if data.find(b"endobj", starts[-1]) < 0 or _dangling(store):
         store.budget.record(Unread.DAMAGED, "The file is cut short.")

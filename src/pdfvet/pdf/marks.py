@@ -3,68 +3,69 @@
 import re
 from bisect import bisect
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pdfvet.matching import Ends, PatternSet
-from pdfvet.pdf.syntax import REGULAR, SPACE, decode_name
+from pdfvet.pdf.loose import NUMBER, integer_readings, name_readings
+from pdfvet.pdf.syntax import ANY_SPACE, GAP, REGULAR
 
 # An object can make a reader act only if it holds one of these names, or is reached from one that does.
 ACTIVE_NAMES = (
     *("JS", "JavaScript", "OpenAction", "AA", "XFA"),
-    *("Launch", "URI", "GoToR", "GoToE", "SubmitForm", "ImportData", "FS", "Filespec"),
-    *(
-        "EF",
-        "RF",
-        "EmbeddedFile",
-        "RichMediaContent",
-        "Flash",
-        "MCD",
-        "OnInstantiate",
-        "U3D",
-        "JBIG2Decode",
-        "FontMatrix",
-        "Colors",
-    ),
+    *("Launch", "URI", "Base", "GoToR", "GoToE", "SubmitForm", "ImportData", "FS", "Filespec"),
+    *("EF", "RF", "EmbeddedFile", "EmbeddedFiles", "AdditionalStreams", "ResFork"),
+    *("RichMediaContent", "Flash", "MCD", "OnInstantiate", "U3D", "JBIG2Decode", "FontMatrix", "Colors"),
 )
-STRUCTURE_NAMES = ("Root", "Encrypt", "First")  # /First marks an object stream: not all readers ask for its /Type
-_WATCHED = frozenset((*ACTIVE_NAMES, *STRUCTURE_NAMES, "F"))
-_WATCHED_IN_OBJECT_STREAMS = _WATCHED.difference(STRUCTURE_NAMES)
+STRUCTURE_NAMES = ("Root", "Encrypt", "First", "ObjStm", "XRef")  # not all readers ask an object stream for its /Type
+FILE_KEYS = ("UF", "F", "DOS", "Unix", "Mac")
+_WATCHED = frozenset((*ACTIVE_NAMES, *STRUCTURE_NAMES))
+_WATCHED_IN_OBJECT_STREAMS = frozenset(ACTIVE_NAMES)
+_WATCHED_IF_ESCAPED = _WATCHED.union(FILE_KEYS, "S")
 
-_DELIMITERS = b"\0\t\n\f\r ()<>[]{}/%"
-_NETWORK_PATH_START = rb"[\\/][\\/0-7\r\nfF]|[fF][iI\\]|\xfe\xff|\xff\xfe|\xef\xbb"
+_NAME_ENDS = b"\0\t\n\v\f\r ()<>[]{}/%\x80\xff"
+# A string that could be a network path, or in disguise. Others are too likely to occur by chance in compressed data.
+_ODD_STRING = (
+    rb"""\(([\\/][\\/\w\r\n?]|[fF][iI\\]|[sScCaAnNdD]\w\w\w?:|[ "\x00\x1b]{1,2}[\\/ fF]|\xfe\xff|\xff\xfe|\xef\xbb)"""
+)
+_HIDDEN_VALUE = rb"<[\s0-9A-Fa-f]{4}|%%[ -~]*[\r\n]|%s[-+.\d]+(%s+[-+.\d]+)?%s*[R%%]" % ((ANY_SPACE,) * 3)
 PATTERNS = {
     **{name: b"/" + name.encode() for name in (*ACTIVE_NAMES, *STRUCTURE_NAMES)},
-    # The start of a file name that could be a network path. /F alone is far too common.
-    "F": rb"/F[\s\x00]*(\((%s)|<[\s0-9A-Fa-f]{4}|\s\d+\s+\d+\s+R)" % _NETWORK_PATH_START,
-    "escape": rb"#[3-7][0-9A-Fa-f]",
-    "obj": rb"[\d\s\x00]obj",
+    # These keys alone are far too common. /S matters where a string or another object holds the type of action.
+    "key": rb"/(U?F|DOS|Unix|Mac|S)%s*(%s|\([LGSI][a-z\\]{2}|%s)" % (ANY_SPACE, _ODD_STRING, _HIDDEN_VALUE),
+    "hash": rb"/[A-Za-z0-9]*#",
+    "obj": rb"[-+.\d\s\x00\x80\xff]obj",
     "trailer": rb"trailer",
+    "xref": rb"xref",
     "stream": rb">>\s*stream",
     "endstream": rb"endstream",
     "eof": rb"%%EOF",
-    "foreign": rb"(?i)mime-version|<script|<hta:|PK\x05\x06",
+    "foreign": rb"(?i)mime-version|<script|<hta:|<input|PK\x05\x06",
 }
 _PATTERNS = PatternSet(PATTERNS)
 # What may follow a name without any need to look at its object.
 _ORDINARY_VALUE = {
     # These are short enough to occur by chance in compressed data, but mean something only before a dictionary.
-    **dict.fromkeys(("AA", "EF", "RF"), re.compile(SPACE + rb"*+(?!<<|[-+.\d%])")),
+    **dict.fromkeys(("AA", "EF", "RF"), re.compile(ANY_SPACE + rb"*+(?!<<|[-+.\d%])")),
     "FontMatrix": re.compile(rb"\s*+\[[-+.\d\s]*+\]"),
     "Colors": re.compile(rb"\s++\d\s*+[/>]"),
+    "First": re.compile(rb" \d++ 0 R\s*+/Last "),  # of an outline
 }
-_ESCAPED_NAME = re.compile(rb"/(\w*+#[\w#]++)(?!" + REGULAR + b")")
+_ESCAPED_NAME = re.compile(rb"/(" + REGULAR + rb"{1,300}+)")
 _NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
 _SEPARATOR = b"|<>|"
 _SEPARATED_HEADER = re.compile(rb"[\r\n](\d{1,9}+) \d++ obj" + re.escape(_SEPARATOR))
-_LOOSE_HEADER = re.compile(rb"(\d{1,18})(?:\.\d*)? [-+]?(\d{1,18})(?:\.\d*)? ?\Z")
-_GAPS = re.compile(b"(?:" + SPACE + rb"++|%[^\r\n]*+[\r\n])++")
-_SPACES = re.compile(SPACE + b"++")
+_LOOSE_HEADER = re.compile(rb"(?<![-+.\d])(?=(" + NUMBER + rb"))[-+.\d]+?(?: |(?=[-+]))([-+.\d]++) ?\Z")
+_GAPS = re.compile(GAP + b"++")
+_SPACES = re.compile(ANY_SPACE + b"++")
 _HEADER_REACH = 24
 _FAR = 1 << 62
 
 
 @dataclass(slots=True)
 class Marks:
+    """What the pass found."""
+
     ends: Ends
     names: list[int]  # an offset within each watched name
     escaped: set[str]  # the watched names that were written with #xx escapes
@@ -75,15 +76,16 @@ class Marks:
         ends = ends or _PATTERNS.ends(data)
         names, escaped = [], set()
         for name in filter(ends.get, _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS):
-            if name != "F":
-                ends[name] = [end for end in ends[name] if data[end : end + 1] in _DELIMITERS]
+            ends[name] = [end for end in ends[name] if data[end : end + 1] in _NAME_ENDS]
             ordinary = _ORDINARY_VALUE.get(name)
             names += [end - 1 for end in ends[name] if not (ordinary and ordinary.match(data, end))]
-        for start in {data.rfind(b"/", max(end - _NAME_REACH, 0), end) for end in ends["escape"]} - {-1}:
-            written = _ESCAPED_NAME.match(data, start)
-            if written and (name := decode_name(written[1])) in _WATCHED:
+        names += [end - 1 for end in ends["key"]]
+        for end in ends["hash"]:
+            start = data.rfind(b"/", max(end - _NAME_REACH, 0), end)
+            written = _ESCAPED_NAME.match(data, start) if start >= 0 else None
+            if written and (found := _watched_readings(written[1])):
                 names.append(start + 1)
-                escaped.add(name)
+                escaped |= found & _WATCHED
         return cls(ends, names, escaped)
 
     def streams_with_objects(self) -> list[int]:
@@ -95,6 +97,11 @@ class Marks:
             if (following := bisect(objects, start)) < len(objects)
             and objects[following] < closings[bisect(closings, start)]
         ]
+
+
+@lru_cache(maxsize=4096)
+def _watched_readings(name: bytes) -> frozenset[str]:
+    return _WATCHED_IF_ESCAPED.intersection(name_readings(name))
 
 
 def usual_object_numbers(data: bytes, ends: list[int]) -> list[int] | None:
@@ -112,9 +119,13 @@ def object_numbers(data: bytes, end: int, earliest: int) -> list[tuple[int, int]
     # An xref entry may point into what looks like a comment, so read the text both with and without comments.
     readings = (gaps.sub(b" ", before)[-80:] for gaps in (_SPACES, _GAPS))
     found = filter(None, map(_LOOSE_HEADER.search, readings))
-    return list(dict.fromkeys((int(header[1]), int(header[2])) for header in found))
+    pairs = (
+        (number, integer_readings(header[2])[-1]) for header in found for number in integer_readings(header[1])[::-1]
+    )
+    return list(dict.fromkeys(pair for pair in pairs if pair[0] >= 0))
 
 
 def may_be_in_comment(data: bytes, start: int, earliest: int) -> bool:
+    """Tell whether a percent sign stands before `start` on its line."""
     percent = data.rfind(b"%", earliest, start)
     return percent >= 0 and data.find(b"\n", percent, start) < 0 and data.find(b"\r", percent, start) < 0

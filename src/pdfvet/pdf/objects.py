@@ -7,22 +7,27 @@ and every way of repairing a damaged file are covered at once. Objects are parse
 
 import re
 from bisect import bisect, bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from pdfvet.limits import Budget
+from pdfvet.pdf import quick
 from pdfvet.pdf.crypto import Key
+from pdfvet.pdf.loose import STREAM_KEYWORD, LooseReader
 from pdfvet.pdf.marks import Marks, may_be_in_comment, object_numbers, usual_object_numbers
-from pdfvet.pdf.syntax import SPACE, Choices, Dictionary, Ref, Value, decode_text, parse
+from pdfvet.pdf.syntax import GAP, SPACE, Choices, Dictionary, Ref, Value, decode_text, parse
 from pdfvet.report import Location
 
-_STREAM_START = re.compile(b"(?:" + SPACE + rb"++|%[^\r\n]*+)*+stream(?:[ \t]*+(?:\r\n|\n|\r))?")
+_CLOSING = re.compile(rb"endobj|stream|startxref")
+_LAST_BRACKET = re.compile(rb"(?:>>|\])" + GAP + rb"*+(?:endobj|stream|startxref|xref|\d++ \d++ obj)|\Z")
+_LINE_END = re.compile(rb"(?:[ \t]*+(?:\r\n|\n|\r))?")
 _AFTER_STREAM = re.compile(SPACE + rb"*+(?:endobj|\d++\s++\d++\s*+obj|xref|trailer|\Z)")
+_GOES_ON = re.compile(rb"\s*+\d*+\s*+R")  # a number that is the start of a reference
 _INDIRECT = (Ref, Choices, type(None))
 _NO_NUMBER = -1
 _SHORT_LIST = 256
-_REREAD_FACTOR = 4  # objects may overlap, but not so much that reading them all takes quadratic time
+_REREAD_FACTOR = 8  # objects may overlap, but not so much that reading them all takes quadratic time
 
 
 @dataclass(slots=True, eq=False)
@@ -34,10 +39,12 @@ class Area:
     container: "Definition | None" = None
     numbers: list[int] = field(default_factory=list)  # the object number for each start, where it is plain
     parsed: dict[int, "Definition"] = field(default_factory=dict)
+    is_odd: bool = False  # readers may not agree on where its members start
     bytes_parsed: int = 0
     _places: dict[int, int] | None = None
 
     def place(self, number: int) -> int:
+        """Return the index of the object with this number."""
         if len(self.numbers) < _SHORT_LIST:
             return self.numbers.index(number)
         self._places = self._places or dict(zip(self.numbers, range(len(self.numbers)), strict=True))
@@ -46,57 +53,89 @@ class Area:
 
 @dataclass(slots=True, eq=False)
 class Definition:
+    """An object at one place in the file."""
+
     number: int | None  # None for a trailer
     generation: int
     offset: int  # in the file; a member of an object stream has the stream's offset
     value: Value
     end: int
     plain: bool
+    others: Sequence[Value] = ()  # its further readings, if it is not regular
+
+    @property
+    def readings(self) -> list[Value]:
+        """All its readings, the likeliest last."""
+        return [*self.others, self.value]
 
 
 class Stream(dict[str, Value]):
-    """A stream's dictionary. Its data begins at `start` in the file."""
+    """A stream's dictionary. Its data is in `source`, from `start`, which is at or after the end of the `keyword`."""
 
-    __slots__ = ("owner", "start")
+    __slots__ = ("keyword", "owner", "source", "start")
     owner: Definition
+    source: bytes
+    keyword: int
     start: int
 
 
+def _stream(owner: Definition, source: bytes, dictionary: Dictionary, keyword: int) -> Stream:
+    stream = Stream(dictionary)
+    stream.owner, stream.source, stream.keyword = owner, source, keyword
+    stream.start = _LINE_END.match(source, keyword).end()  # type: ignore[union-attr]
+    return stream
+
+
 class ObjectStore:
+    """The objects of one file, under one key."""
+
     def __init__(self, data: bytes, marks: Marks, starts: list[int], key: Key | None, budget: Budget) -> None:
         self.data, self.marks, self.key, self.budget = data, marks, key, budget
         self.file = Area(data, starts)
         self.areas = [self.file]
+        self.is_in_doubt = False  # something that could matter is not regular
+        self.aliases: list[Definition] = []  # objects under a number that only some readers give them
         self._homes: dict[int, Area] = {}  # for the numbers that their area has once, and no earlier area has
         self._others: dict[int, list[tuple[Area, int]]] = {}
+        self._by_alias: dict[int, list[Definition]] = {}
         self._known: dict[int, list[Definition]] = {}
         self._areas_indexed = 0
 
     def definition(self, area: Area, index: int) -> Definition:
-        if index not in area.parsed:
-            area.parsed[index] = self._parse(area, index)
-        return area.parsed[index]
+        """Return the object that has this index in the area."""
+        if (found := area.parsed.get(index)) is None:
+            found = area.parsed[index] = self._parse(area, index)
+        return found
+
+    def add_alias(self, start: int, number: int, generation: int) -> None:
+        """Define the object whose value begins at `start` under this number too."""
+        index = bisect_left(self.file.starts, start)
+        self._index_new_areas()
+        is_known = self.file.starts[index : index + 1] == [start] and self.file.numbers[index] == number
+        if not is_known and all(alias.offset != start for alias in self._by_alias.get(number, ())):
+            self._add_alias(start, number, generation)
 
     def holding(self, area: Area, offsets: list[int]) -> list[Definition] | None:
         """Return the objects around these offsets, or None if only reading every object can tell which they are."""
-        found: dict[int, Definition] = {}
+        found, starts, data, end = [], area.starts, area.data, -1
         for offset in sorted(offsets):
-            index = bisect(area.starts, offset) - 1
-            if index < 0:
-                return None
-            if index not in found:
-                found[index] = self.definition(area, index)
-                earliest = area.starts[index - 1] if index else 0
-                if not found[index].plain or may_be_in_comment(area.data, area.starts[index], earliest):
+            if offset >= end:
+                if (index := bisect(starts, offset) - 1) < 0 or area.is_odd:
                     return None
-            if offset >= found[index].end:
-                return None
-        return list(found.values())
+                found.append(definition := self.definition(area, index))
+                # A name that stands alone, or in an array, means something only to an object that refers to it.
+                if not definition.plain or not isinstance(definition.value, dict) or offset >= (end := definition.end):
+                    return None
+                if may_be_in_comment(data, starts[index], starts[index - 1] if index else 0):
+                    return None
+        return found
 
     def each_in(self, area: Area) -> Iterator[Definition]:
+        """Yield every object of an area."""
         return (self.definition(area, index) for index in range(len(area.starts)))
 
     def each(self) -> Iterator[Definition]:
+        """Yield every object."""
         return (definition for area in self.areas for definition in self.each_in(area))
 
     def definitions(self, number: int) -> list[Definition]:
@@ -106,8 +145,9 @@ class ObjectStore:
         if (found := self._known.get(number)) is None:
             home = self._homes.get(number)
             found = [self.definition(home, home.place(number))] if home else []
-            if number in self._others:
-                found += [self.definition(*place) for place in self._others[number]]
+            if number in self._others or number in self._by_alias:
+                found += [self.definition(*place) for place in self._others.get(number, ())]
+                found += self._by_alias.get(number, ())
                 found.sort(key=lambda definition: definition.offset)
             self._known[number] = found
         return found
@@ -117,7 +157,7 @@ class ObjectStore:
         if type(value) is not Ref and type(value) is not Choices:
             return [] if value is None else [value]
         only = self.definitions(value) if type(value) is Ref else ()
-        if len(only) == 1 and type(only[0].value) not in _INDIRECT:
+        if len(only) == 1 and type(only[0].value) not in _INDIRECT and not only[0].others:
             return [only[0].value]
         found, pending, followed = [], [value], set()
         for item in pending:
@@ -127,17 +167,25 @@ class ObjectStore:
                 found.append(item)
             elif item not in followed:
                 followed.add(item)
-                pending += [definition.value for definition in self.definitions(item)]
+                pending += [found for definition in self.definitions(item) for found in definition.readings]
         return [item for item in found if item is not None]
 
+    def is_missing(self, value: Value) -> bool:
+        """Tell whether a value refers to an object that the file doesn't have."""
+        refers = type(value) is Ref or (type(value) is Choices and Ref in map(type, value))
+        return refers and not self.values(value)
+
     def latest(self, value: Value) -> Value:
+        """Return the likeliest of a value's readings."""
         found = self.values(value)
         return found[-1] if found else None
 
     def dictionaries(self, value: Value) -> list[Dictionary]:
+        """Return those of a value's readings that are dictionaries or streams."""
         return [] if value is None else [item for item in self.values(value) if isinstance(item, dict)]
 
     def streams(self, value: Value) -> list[Stream]:
+        """Return those of a value's readings that are streams."""
         return [item for item in self.values(value) if type(item) is Stream]
 
     def elements(self, value: Value) -> list[Value]:
@@ -146,14 +194,18 @@ class ObjectStore:
 
     def texts(self, value: Value) -> list[str]:
         """Return a value's readings as text. Readers often take a name where a string should be."""
+        if type(value) is str:
+            return [value]
         found = self.values(value)
         return [decode_text(item) if type(item) is bytes else item for item in found if type(item) in (bytes, str)]
 
     def number(self, value: Value, default: float = 0) -> float:
-        found = self.latest(value)
+        """Return a value's likeliest reading, if that is a number."""
+        found = value if type(value) is int else self.latest(value)
         return found if type(found) in (int, float) else default
 
     def locate(self, definition: Definition) -> Location:
+        """Return an object's number and revision."""
         revision = bisect_left(self._revision_ends, definition.offset) + 1
         return Location(definition.number, min(revision, len(self._revision_ends)) or 1)
 
@@ -174,8 +226,8 @@ class ObjectStore:
         return object_numbers(self.data, start, self.file.starts[index - 1] if index else 0)
 
     def _index_new_areas(self) -> None:
-        self._known.clear()
         for area in self.areas[self._areas_indexed :]:
+            self._known.clear()
             if area is self.file:
                 self._number_file()
             homes = dict.fromkeys(area.numbers, area)
@@ -198,40 +250,72 @@ class ObjectStore:
                 numbers.insert(bisect_left(file.starts, start), _NO_NUMBER)
             return
         for index in range(len(file.starts)):
-            first, *others = [number for number, _ in self._header(index)] or [_NO_NUMBER]
-            file.numbers.append(first)
-            for number in others:
-                self._others.setdefault(number, []).append((file, index))
+            (number, _), *others = self._header(index) or [(_NO_NUMBER, 0)]
+            file.numbers.append(number)
+            for other in others:
+                self._add_alias(file.starts[index], *other)
+
+    def _add_alias(self, start: int, number: int, generation: int) -> None:
+        self.budget.spend_objects(1)
+        self.aliases.append(
+            alias := self._read(self.file, start, start, Definition(number, generation, start, None, 0, True))
+        )
+        self._by_alias.setdefault(number, []).append(alias)
+        self._known.pop(number, None)
+        self.is_in_doubt = True
 
     def _parse(self, area: Area, index: int) -> Definition:
-        self.budget.check_time()
         start = area.starts[index]
-        value, end, plain, too_deep = parse(area.data, start, self.budget.limits.depth, self.budget.check_time)
-        area.bytes_parsed += end - start
-        if area.bytes_parsed > _REREAD_FACTOR * len(area.data) + (1 << 20):
-            raise self.budget.stopped("The file's objects overlap too much to be read.")
-        if area.container:
-            definition = Definition(area.numbers[index], 0, area.container.offset, value, end, plain)
+        following = area.starts[index + 1] if index + 1 < len(area.starts) else len(area.data)
+        number: int | None
+        if area.container or (not self.key and index < len(area.numbers) and area.numbers[index] != _NO_NUMBER):
+            number, generation = area.numbers[index], 0
         else:
-            is_numbered = not self.key and index < len(area.numbers) and area.numbers[index] != _NO_NUMBER
-            headers = [(area.numbers[index], 0)] if is_numbered else self._header(index)
-            number, generation = next(iter(headers), (None, 0))
-            if self.key and number is not None:
-                value = _decrypt_strings(value, self.key, number, generation)
-            definition = Definition(number, generation, start, value, end, plain)
-            if type(value) is dict and (keyword := _STREAM_START.match(self.data, end)):
-                definition.value = stream = Stream(value)
-                stream.owner, stream.start = definition, keyword.end()
-        if too_deep:
-            self.budget.exceeded("depth", definition.number)
+            number, generation = next(iter(self._header(index)), (None, 0))
+        offset = area.container.offset if area.container else start
+        return self._read(area, start, following, Definition(number, generation, offset, None, 0, True))
+
+    def _read(self, area: Area, start: int, following: int, definition: Definition) -> Definition:
+        """Fill in a definition from the text at `start`. The next object's begins at `following`."""
+        data, budget = area.data, self.budget
+        budget.check_time()
+        closing = None if area.container else _CLOSING.search(data, start, following)
+        end = closing.start() if closing else following if area.container else start
+        try:
+            # A member that ends in the middle of a word is not plain, since some readers read on.
+            if end - start > quick.LONGEST or (area.container and data[end - 1 : end] not in b" \r\n>])"):
+                raise quick.NotPlainError
+            value = quick.parse_plain(data[start:end], budget.limits.depth)
+            if area.container and type(value) is int and _GOES_ON.match(data, end):
+                raise quick.NotPlainError
+        except quick.NotPlainError:
+            value, end = self._read_carefully(area, start, following, definition)
+        if self.key and not area.container and definition.number is not None:
+            decrypt = partial(self.key.decrypt_strings, number=definition.number, generation=definition.generation)
+            value, definition.others = decrypt(value), [decrypt(other) for other in definition.others]
+        if type(value) is dict and (keyword := STREAM_KEYWORD.match(data, end)):
+            value = _stream(definition, data, value, keyword.end())
+        definition.value, definition.end = value, end
         return definition
 
+    def _read_carefully(self, area: Area, start: int, following: int, definition: Definition) -> tuple[Value, int]:
+        data, budget, spend = area.data, self.budget, partial(self._spend, area)
+        value, end, regular, definition.plain, too_deep = parse(data, start, budget.limits.depth, budget.check_time)
+        spend(end - start)
+        if too_deep:
+            budget.exceeded("depth", definition.number)
+        elif not regular:
+            if area.container:
+                last = keyword.end() if (keyword := STREAM_KEYWORD.match(data, end)) else max(end, following)
+            elif data.find(b"<<", start, end) >= 0:
+                last = _LAST_BRACKET.search(data, max(data.rfind(b">>", start, end), start)).end()  # type: ignore[union-attr]
+            else:
+                last = end
+            reader = LooseReader(data, budget, spend, partial(_stream, definition, data))
+            definition.others = reader.read(start, max(last, end))
+        return value, end
 
-def _decrypt_strings(value: Value, key: Key, number: int, generation: int) -> Value:
-    if type(value) is bytes:
-        return key.decrypt(value, key.strings, number, generation)
-    if type(value) is dict:
-        return {name: _decrypt_strings(item, key, number, generation) for name, item in value.items()}
-    if type(value) in (list, Choices):
-        return type(value)([_decrypt_strings(item, key, number, generation) for item in value])
-    return value
+    def _spend(self, area: Area, size: int) -> None:
+        area.bytes_parsed += size
+        if area.bytes_parsed > _REREAD_FACTOR * len(area.data) + (1 << 20):
+            raise self.budget.stopped("The file's objects overlap too much to be read.")

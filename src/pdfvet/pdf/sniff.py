@@ -4,11 +4,15 @@ import re
 
 HEADER_WINDOW = 1024  # Acrobat and PDFium look this far for the header; other readers don't need one
 _HEADER = re.compile(rb"%PDF-|%!PS-Adobe-\d\.\d PDF-")
-_OBJECT = re.compile(rb"obj(?<=[\d\s\0]obj)[\s\0]*+[<%]")
-_ROOT = re.compile(rb"/(?:R|#52)(?:o|#6[fF]){2}(?:t|#74)|/Catalog")
+_OBJECT = re.compile(rb"obj(?<=[-+.\d\s\0\x80\xff]obj)[\s\0\x80\xff]*+[<%]")
+_TRAILER = re.compile(rb"trailer[\s\0\x80\xff]*+[<%]")
+_ROOT = re.compile(
+    b"/(?:%s)" % b"|".join(b"".join(b"(?:%c|#(?i:%x))" % (c, c) for c in name) for name in (b"Root", b"Catalog"))
+)
 
 
 def header_offset(data: bytes) -> int | None:
+    """Return where the header starts, if there is one."""
     match = _HEADER.search(data)
     return match.start() if match else None
 
@@ -23,6 +27,8 @@ def is_pdf(data: bytes) -> bool:
     if _HEADER.match(data):
         return True
     # Text may quote the header, so a displaced or missing one needs PDF structure as well.
+    if b"%PDF" in data[: HEADER_WINDOW + 4]:  # PDFium asks for no more than that
+        return bool(_OBJECT.search(data) or _TRAILER.search(data))
     if not _OBJECT.search(data):
         return False
-    return has_pdf_header(data) or bool(_ROOT.search(data) and b"endobj" in data)
+    return bool(_ROOT.search(data) and (b"endobj" in data or b"startxref" in data or _TRAILER.search(data)))

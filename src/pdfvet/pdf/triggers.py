@@ -6,6 +6,7 @@ from pdfvet.pdf.objects import ObjectStore
 from pdfvet.pdf.parts import ON_CLICK, ON_OPEN, Trigger
 from pdfvet.pdf.syntax import Dictionary, Value
 
+TRIGGER_KEYS = ("OpenAction", "JavaScript", "AA")
 _ON_PAGE = Trigger("when a page is shown", automatic=True)
 _ON_LEAVING = Trigger("when a page or the document closes", automatic=True)
 _ON_SAVE = Trigger("on saving or printing", automatic=True, conditional=True)
@@ -47,7 +48,7 @@ def action_chain(store: ObjectStore, start: Value, seen: set[int]) -> Iterator[D
 
 def _entry_points(store: ObjectStore, dictionaries: Iterable[Dictionary]) -> Iterator[tuple[Trigger, Value]]:
     for dictionary in dictionaries:
-        for key in ("OpenAction", "JavaScript", "OnInstantiate"):
+        for key in ("OpenAction", "JavaScript"):
             if key in dictionary:
                 yield ON_OPEN, dictionary[key]
         for events in store.dictionaries(dictionary["AA"]) if "AA" in dictionary else ():

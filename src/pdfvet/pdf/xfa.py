@@ -11,7 +11,7 @@ from pdfvet.pdf.parts import ON_CLICK, ON_OPEN, Trigger
 _ON_EVENT = Trigger("on an XFA form event", automatic=True, conditional=True)
 _TRIGGERS = {"click": ON_CLICK, "mouseUp": ON_CLICK, "mouseDown": ON_CLICK, "initialize": ON_OPEN, "docReady": ON_OPEN}
 _SCRIPT_TAG = re.compile(r"<(/?)(?:[\w.-]{1,40}:)?script\b[^<>]*+>", re.IGNORECASE)
-_DECLARATION = re.compile(r"<\?xml\s[^<>]*+>")
+_DECLARATION = re.compile(r"\A\s*+<\?xml\s[^<>]*+>")
 _FETCHED = re.compile(
     r"""(?:<\?xml-stylesheet[^<>]{0,200}?href\s*=|<!ENTITY\s[^<>"']{0,200}?SYSTEM)\s*+["']([^"'<>]*+)"""
 )
@@ -22,6 +22,8 @@ _WORTH_PARSING = ("<script", ":script", "<!ENTITY", "href", "submit")
 
 @dataclass(slots=True)
 class Form:
+    """What an XFA form holds."""
+
     scripts: list[tuple[str, Trigger, bool]] = field(default_factory=list)  # source, trigger, is FormCalc
     targets: list[tuple[str, str, Trigger]] = field(default_factory=list)  # kind, target, trigger
     whole: bool = True
@@ -36,6 +38,7 @@ class Form:
 
 
 def read_form(data: bytes) -> Form:
+    """Read the joined packets of a form."""
     wide = b"\0" in data[:4]
     encoding = "utf-8-sig" if not wide else "utf-16-be" if data[0] == 0 else "utf-16"
     text = _DECLARATION.sub("", data.decode(encoding, "replace")).strip()
@@ -45,7 +48,14 @@ def read_form(data: bytes) -> Form:
     from lxml import etree
 
     # Internal entities are expanded, within libxml2's own bounds. External ones never are.
-    parser = etree.XMLParser(recover=True, resolve_entities="internal", no_network=True, huge_tree=True)
+    parser = etree.XMLParser(
+        recover=True,
+        resolve_entities="internal",
+        no_network=True,
+        huge_tree=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
     try:
         form.root = etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError:

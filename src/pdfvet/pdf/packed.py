@@ -1,0 +1,116 @@
+"""The members of an object stream (ISO 32000-2, 7.5.7), under each way of finding them."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from pdfvet.pdf import streams
+from pdfvet.pdf.loose import NUMBER, integer_readings
+from pdfvet.pdf.objects import Area, ObjectStore, Stream
+from pdfvet.pdf.syntax import GAP, parse
+from pdfvet.pdf.xref import Xrefs
+
+Members = list[tuple[int, int]]  # where a value starts, and its object's number
+_GAPS = re.compile(GAP + b"*+")
+_TABLE_WORD = re.compile(rb"%[^\r\n]*+|(" + NUMBER + rb")")
+_NUMBER = re.compile(NUMBER)
+_SMALL_SHIFT = 2
+
+
+def areas_of(store: ObjectStore, stream: Stream, xrefs: Xrefs) -> Iterator[Area]:
+    """Yield an area for each reading of the stream's data."""
+    for content in streams.read(store, stream):
+        firsts = sorted(_integers(store, stream, "First", len(content)))
+        counts = _integers(store, stream, "N", len(content))
+        store.budget.spend_objects(max(*counts, firsts[-1] // 16, 0))
+        area = _plain_area(stream, content, firsts[0], max(counts)) if len(firsts) == len(counts) == 1 else None
+        if area is None:
+            store.is_in_doubt = True
+            tables = list(_odd_tables(store, content, max(*counts, firsts[-1] // 4, 0)))
+            members = [member for table in tables for first in firsts for member in _placed(table, first, max(counts))]
+            area = _with(Area(content, [], stream.owner), members)
+            area.is_odd = True
+        if unlisted := list(_by_position(area, xrefs)):
+            area = _with(area, unlisted)
+        yield area
+
+
+def with_unlisted_members(store: ObjectStore, area: Area) -> Area:
+    """Add the members as a reader finds them that ignores the offsets and reads one value after another."""
+    members, position = [], min(area.starts, default=0)
+    listed = {(_after_gap(area.data, start), number) for start, number in zip(area.starts, area.numbers, strict=True)}
+    for number in area.numbers:
+        store.budget.check_time()
+        if (position := _after_gap(area.data, position), number) not in listed:
+            members.append((position, number))
+        value, end, *_ = parse(area.data, position, store.budget.limits.depth, store.budget.check_time)
+        lone_number = type(value) in (int, float) and _NUMBER.match(area.data, position)
+        position = lone_number.end() if lone_number else end
+    return _with(area, members) if members else area
+
+
+def _integers(store: ObjectStore, stream: Stream, key: str, size: int) -> set[int]:
+    """MuPDF takes anything but a number for 0."""
+    found = (int(value) if type(value) in (int, float) else 0 for value in store.values(stream.get(key)) or [0])
+    return {max(min(reading, size), -size) for value in found for reading in (value, value % 2**32)[: 1 + (value > 0)]}
+
+
+def _plain_area(stream: Stream, content: bytes, first: int, count: int) -> Area | None:
+    text = content[: max(first, 0)]
+    if not text.strip() or text.translate(None, b"0123456789 \r\n") or content[first - 1 : first + 1].isdigit():
+        return Area(content, [], stream.owner) if not content.strip() else None
+    table = np.fromstring(text, np.int64, sep=" ")
+    numbers, starts = table[::2].tolist(), (table[1::2] + first).tolist()
+    is_plain = len(table) == 2 * count and table.max() < 2**31 and table[1] <= _SMALL_SHIFT
+    if not is_plain or starts != sorted(starts) or starts[-1] > len(content):
+        return None
+    return Area(content, starts, stream.owner, numbers)
+
+
+def _odd_tables(store: ObjectStore, content: bytes, count: int) -> Iterator[list[list[int]]]:
+    """Yield the readings of each number in the table. It is read even past /First, because readers do."""
+    for splits_at_signs in (False, True):
+        table: list[list[int]] = []
+        for word in _TABLE_WORD.finditer(content):
+            store.budget.check_time()
+            if len(table) >= 2 * count:
+                break
+            if word[1]:
+                parts = re.split(rb"(?<=\d)(?=[-+])", word[1]) if splits_at_signs else [word[1]]
+                table += map(integer_readings, parts)
+        yield table
+
+
+def _placed(table: list[list[int]], first: int, count: int) -> Members:
+    pairs = list(zip(table[::2], table[1::2], strict=False))[: count if count > 0 else None]
+    shifts = {0, pairs[0][1][-1]} if pairs else {0}  # Poppler takes the first member to stand at /First
+    return [
+        (first + offset - shift, number)
+        for numbers, offsets in pairs
+        for number in numbers
+        for offset in offsets
+        for shift in shifts
+    ]
+
+
+def _by_position(area: Area, xrefs: Xrefs) -> Iterator[tuple[int, int]]:
+    """pdf.js takes the member at the place that the xref gives, even if the table has another number for it."""
+    listed = set(area.numbers) if xrefs.packed else set()
+    for numbers, containers, places in xrefs.packed if area.container else ():
+        here = containers == area.container.number  # type: ignore[union-attr]
+        if not listed.issuperset(wanted := numbers[here].tolist()):
+            for number, place in zip(wanted, places[here].tolist(), strict=True):
+                if number not in listed and place < len(area.starts):
+                    yield area.starts[place], number
+
+
+def _with(area: Area, members: Members) -> Area:
+    every = {*zip(area.starts, area.numbers, strict=True), *members}
+    ordered = sorted((start, number) for start, number in every if 0 <= start <= len(area.data) and number >= 0)
+    starts, numbers = [start for start, _ in ordered], [number for _, number in ordered]
+    return Area(area.data, starts, area.container, numbers, is_odd=area.is_odd)
+
+
+def _after_gap(data: bytes, position: int) -> int:
+    return _GAPS.match(data, position).end()  # type: ignore[union-attr]

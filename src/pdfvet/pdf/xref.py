@@ -1,0 +1,112 @@
+"""What the cross-reference sections say. They are not trusted, but they can send a reader to a surprising place."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdfvet.pdf import streams
+from pdfvet.pdf.loose import NUMBER, integer_readings
+from pdfvet.pdf.objects import ObjectStore, Stream
+from pdfvet.pdf.sniff import header_offset
+from pdfvet.pdf.syntax import GAP
+
+Numbers = NDArray[np.int64]
+_TABLE = re.compile(rb"[\d \r\nnf]*+(?=trailer)")
+_START_OF_XREF = re.compile(rb"\s*+\d++\s*+(?:%%EOF|\Z)")
+_ODD_TABLE = re.compile(rb"(?:" + GAP + rb"|[-+.\dnf]++)*+")
+_AS_DIGITS = bytes.maketrans(b"nf", b"10")
+_HEADER = re.compile(GAP + rb"*+(" + NUMBER + rb")" + GAP + rb"*+(" + NUMBER + rb")?" + GAP + rb"*+obj")
+_IS_LINE_END = np.isin(np.arange(256), list(b"\r\n"))
+_UNKNOWN = -1
+_WIDEST_FIELD = 64
+
+
+@dataclass(slots=True)
+class Xrefs:
+    """The entries of all sections."""
+
+    placed: list[tuple[Numbers, Numbers]] = field(default_factory=list)  # objects' numbers, and their offsets
+    packed: list[tuple[Numbers, Numbers, Numbers]] = field(default_factory=list)  # numbers, streams, places in them
+
+
+def read_xrefs(store: ObjectStore, candidates: list[Stream]) -> Xrefs:
+    """Read every table, and every stream among the candidates that could be a section."""
+    xrefs, data, read_to = Xrefs(), store.data, 0
+    for start in store.marks.ends["xref"]:
+        if start > read_to and not _START_OF_XREF.match(data, start):
+            store.budget.check_time()
+            if not ((table := _TABLE.match(data, start)) and _add_table(xrefs, table[0], store)):
+                text = _ODD_TABLE.match(data, start)[0]  # type: ignore[index]
+                offsets = {at for word in set(re.findall(NUMBER, text)) for at in integer_readings(word)}
+                known = np.array([at for at in offsets if 0 < at < len(data)], np.int64)
+                xrefs.placed.append((np.full(len(known), _UNKNOWN), known))
+                read_to = start + len(text)
+    for stream in candidates:
+        if "W" in stream and ("Size" in stream or "Index" in stream):
+            _add_stream(xrefs, stream, store)
+    return xrefs
+
+
+def _add_table(xrefs: Xrefs, text: bytes, store: ObjectStore) -> bool:
+    if not text.strip():
+        return True
+    words, position, rows, numbers = np.fromstring(text.translate(_AS_DIGITS), np.int64, sep=" "), 0, [], []
+    while position + 2 <= len(words):
+        store.budget.check_time()
+        first, count = words[position : position + 2].tolist()
+        rows.append(words[position + 2 : (position := position + 2 + 3 * count)])
+        if position > len(words) or first >> 32:
+            return False
+        numbers.append(np.arange(first, first + count))
+    if position == len(words):
+        xrefs.placed.append((np.concatenate(numbers), np.concatenate(rows)[::3]))
+    return position == len(words)
+
+
+def _add_stream(xrefs: Xrefs, stream: Stream, store: ObjectStore) -> None:
+    widths = [int(store.number(item)) for item in store.elements(store.latest(stream["W"]))[:3]]
+    if len(widths) < 3 or not sum(widths) or not all(0 <= width <= _WIDEST_FIELD for width in widths):
+        store.is_in_doubt = True
+        return
+    data = streams.read_unencrypted(store, stream, store.budget.limits.objects * sum(widths))
+    rows = np.frombuffer(data, np.uint8, len(data) - len(data) % sum(widths)).reshape(-1, sum(widths))
+    kinds, places, indexes = (_field(rows, sum(widths[:at]), widths[at]) for at in range(3))
+    index = [int(min(store.number(item), 1 << 32)) for item in store.elements(store.latest(stream.get("Index")))]
+    ranges, room = [np.empty(0, np.int64)], len(rows)
+    for first, count in zip(index[::2], index[1::2], strict=False) if index else [(0, room)]:
+        ranges.append(np.arange(max(first, 0), max(first, 0) + max(min(count, room), 0)))
+        room -= len(ranges[-1])
+    numbers = np.concatenate([*ranges, np.full(room, _UNKNOWN)])
+    is_packed = kinds == 2
+    xrefs.placed.append((numbers[~is_packed], places[~is_packed]))
+    if is_packed.any():
+        xrefs.packed.append((numbers[is_packed], places[is_packed], indexes[is_packed]))
+
+
+def _field(rows: NDArray[np.uint8], start: int, width: int) -> Numbers:
+    """Readers let a wide field overflow, so its last four bytes count."""
+    used = min(width, 4)
+    return rows[:, start + width - used : start + width] @ (256 ** np.arange(used - 1, -1, -1))
+
+
+def surprising_headers(store: ObjectStore, xrefs: Xrefs) -> Iterator[tuple[int, int, int]]:
+    """Yield where the value starts, the number and the generation, for each entry that points within a line.
+
+    There, `15 0 obj` can be read as object 5. Offsets count from the start of the file or from its header.
+    """
+    data = store.data
+    if not xrefs.placed:
+        return
+    numbers, offsets = (np.concatenate(column) for column in zip(*xrefs.placed, strict=True))
+    for shift in {0, header_offset(data) or 0}:
+        before = np.frombuffer(data, np.uint8).take(offsets + (shift - 1), mode="clip")
+        odd = np.flatnonzero(~_IS_LINE_END[before] & (offsets > 0) & (offsets < len(data)))
+        for number, offset in zip(numbers[odd].tolist(), offsets[odd].tolist(), strict=True):
+            store.budget.check_time()
+            if header := _HEADER.match(data, offset + shift):
+                for found in integer_readings(header[1]):
+                    if number in (found, found + 1, _UNKNOWN):  # readers mend a table that counts from 1
+                        yield header.end(), found, integer_readings(header[2] or b"0")[-1]
