@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from pdfvet.pdf.addresses import resolve
 from pdfvet.pdf.reader import Document
 from pdfvet.pdf.syntax import Dictionary, Ref, Value
 from pdfvet.pdf.triggers import action_chain
@@ -54,7 +55,7 @@ class SpotFinder:
             starts += [events.get(event) for events in store.dictionaries(holder.get("AA")) for event in _ON_CLICK]
         for action in action_chain(store, starts, set()):
             for uri in store.texts(action.get("URI")):
-                yield uri if ":" in uri else self._base + uri
+                yield from resolve(uri, self._base)
             if "JS" in action:
                 yield None
             for name in store.values(action.get("F")):  # what a form is sent to, or a file to open

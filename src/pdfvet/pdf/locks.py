@@ -48,7 +48,7 @@ def looks_encrypted(store: ObjectStore) -> bool:
     for definition in store.each_in(store.file):
         stream = definition.value
         if type(stream) is Stream and "W" not in stream and stream.get("Filter") in ("FlateDecode", ["FlateDecode"]):
-            verdicts.append(not filters.has_zlib_header(stream.source[stream.start : stream.start + 2]))
+            verdicts.append(not filters.has_zlib_header(store.source(stream)[stream.start : stream.start + 2]))
             if len(verdicts) == _SAMPLE:
                 break
     return 2 * sum(verdicts) > len(verdicts)

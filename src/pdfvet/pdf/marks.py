@@ -74,7 +74,7 @@ class Marks:
     def of(cls, data: bytes, ends: Ends | None = None, *, is_file: bool = True) -> "Marks":
         """`ends` are the matches of PATTERNS, if a pass has found them already."""
         ends = ends or _PATTERNS.ends(data)
-        names, escaped = [], set()
+        names, escaped = [], set[str]()
         for name in filter(ends.get, _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS):
             ends[name] = [end for end in ends[name] if data[end : end + 1] in _NAME_ENDS]
             ordinary = _ORDINARY_VALUE.get(name)

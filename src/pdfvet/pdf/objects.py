@@ -70,19 +70,19 @@ class Definition:
 
 
 class Stream(dict[str, Value]):
-    """A stream's dictionary. Its data is in `source`, from `start`, which is at or after the end of the `keyword`."""
+    """A stream's dictionary. Its data is in `ObjectStore.source`, from `start`, at or after the end of `keyword`."""
 
-    __slots__ = ("keyword", "owner", "source", "start")
+    __slots__ = ("holder", "keyword", "owner", "start")
     owner: Definition
-    source: bytes
+    holder: bytes | None  # the object stream that it stands in, against the rules
     keyword: int
     start: int
 
 
-def _stream(owner: Definition, source: bytes, dictionary: Dictionary, keyword: int) -> Stream:
+def _stream(owner: Definition, area: Area, dictionary: Dictionary, keyword: int) -> Stream:
     stream = Stream(dictionary)
-    stream.owner, stream.source, stream.keyword = owner, source, keyword
-    stream.start = _LINE_END.match(source, keyword).end()  # type: ignore[union-attr]
+    stream.owner, stream.holder, stream.keyword = owner, area.data if area.container else None, keyword
+    stream.start = _LINE_END.match(area.data, keyword).end()  # type: ignore[union-attr]
     return stream
 
 
@@ -169,6 +169,10 @@ class ObjectStore:
                 followed.add(item)
                 pending += [found for definition in self.definitions(item) for found in definition.readings]
         return [item for item in found if item is not None]
+
+    def source(self, stream: Stream) -> bytes:
+        """Return the bytes in which a stream stands."""
+        return stream.holder or self.data
 
     def is_missing(self, value: Value) -> bool:
         """Tell whether a value refers to an object that the file doesn't have."""
@@ -294,7 +298,7 @@ class ObjectStore:
             decrypt = partial(self.key.decrypt_strings, number=definition.number, generation=definition.generation)
             value, definition.others = decrypt(value), [decrypt(other) for other in definition.others]
         if type(value) is dict and (keyword := STREAM_KEYWORD.match(data, end)):
-            value = _stream(definition, data, value, keyword.end())
+            value = _stream(definition, area, value, keyword.end())
         definition.value, definition.end = value, end
         return definition
 
@@ -311,7 +315,7 @@ class ObjectStore:
                 last = _LAST_BRACKET.search(data, max(data.rfind(b">>", start, end), start)).end()  # type: ignore[union-attr]
             else:
                 last = end
-            reader = LooseReader(data, budget, spend, partial(_stream, definition, data))
+            reader = LooseReader(data, budget, spend, partial(_stream, definition, area))
             definition.others = reader.read(start, max(last, end))
         return value, end
 

@@ -40,14 +40,14 @@ class _Outcome(NamedTuple):
 def declared_end(store: ObjectStore, stream: Stream) -> int | None:
     """Return where /Length ends the data, if `endstream` confirms it."""
     ends = [stream.start + length for length in _lengths(store, stream)]
-    return max([end for end in ends if _KEYWORD_HERE.match(stream.source, end)], default=None)
+    return max([end for end in ends if _KEYWORD_HERE.match(store.source(stream), end)], default=None)
 
 
 def data_end(store: ObjectStore, stream: Stream) -> int:
     """Return where the data most likely ends."""
     if (end := declared_end(store, stream)) is not None:
         return end
-    data = stream.source
+    data = store.source(stream)
     if data is store.data and (index := bisect_left(store.stream_ends, stream.start)) < len(store.stream_ends):
         end = store.stream_ends[index]
     elif (end := data.find(b"endobj", stream.start)) < 0:
@@ -117,7 +117,7 @@ def read(store: ObjectStore, stream: Stream, limit: str = "decoded_bytes", *, is
 
 def read_unencrypted(store: ObjectStore, stream: Stream, cap: int) -> bytes:
     """Return what can be had of a cross-reference stream. Nothing is lost by damage there."""
-    data = stream.source[stream.start : data_end(store, stream)]
+    data = store.source(stream)[stream.start : data_end(store, stream)]
     return _apply(store, stream, data, filter_chains(store, stream)[-1], "objects", cap).decoded.data
 
 
@@ -138,7 +138,9 @@ def _record(store: ObjectStore, stream: Stream, cause: object) -> None:
 
 def _lengths(store: ObjectStore, stream: Stream) -> list[int]:
     found = store.values(stream.get("Length"))
-    return [int(length) for length in found if type(length) in (int, float) and 0 <= length <= len(stream.source)]
+    return [
+        int(length) for length in found if type(length) in (int, float) and 0 <= length <= len(store.source(stream))
+    ]
 
 
 def _chain(store: ObjectStore, names: list[str], parameters: list[Value]) -> Chain:
@@ -163,7 +165,7 @@ def _has_odd_parameters(step: tuple[str, Dictionary]) -> bool:
 
 def _is_regular(store: ObjectStore, stream: Stream, chain: Chain) -> bool:
     """Tell whether all readers find the same data, and decrypt and decode it in the same way."""
-    lengths, data = _lengths(store, stream), stream.source
+    lengths, data = _lengths(store, stream), store.source(stream)
     is_placed = len(lengths) == 1 and _KEYWORD_HERE.match(data, stream.start + lengths[0])
     if not is_placed or not data.startswith((b"\n", b"\r\n"), stream.keyword) or not stream.owner.plain:
         return False
@@ -204,7 +206,7 @@ def _each_choice(store: ObjectStore, parameters: tuple[Value, ...]) -> Iterator[
 
 def _spans(store: ObjectStore, stream: Stream, overrun: int) -> list[tuple[int, int]]:
     """Return where readers take the data to start and end."""
-    data, keyword, lengths = stream.source, stream.keyword, _lengths(store, stream)
+    data, keyword, lengths = store.source(stream), stream.keyword, _lengths(store, stream)
     starts, spans = [stream.start], []
     if not data.startswith((b"\n", b"\r\n"), keyword):
         after_spaces, next_line = (part.match(data, keyword).end() for part in (_SPACES, _REST_OF_LINE))  # type: ignore[union-attr]
@@ -246,14 +248,14 @@ def _other_readings(
 def _ciphers(store: ObjectStore, stream: Stream, chain: Chain) -> list[str]:
     """Return the ciphers that readers use for the stream. The standard's comes first."""
     key = store.key
-    if not key or stream.owner.number is None or stream.source is not store.data:
+    if not key or stream.owner.number is None or stream.holder:
         return ["none"]
     kinds, crypts = store.texts(stream.get("Type")), [settings for name, settings in chain if name == "Crypt"]
     standard = key.files if "EmbeddedFile" in kinds else key.streams
     if crypts:
         standard = "none" if crypts[0].get("Name", "Identity") == "Identity" else standard
         return list(dict.fromkeys([standard, *key.possible_ciphers]))
-    start = stream.source[stream.start : stream.start + 64]
+    start = store.source(stream)[stream.start : stream.start + 64]
     looks_plain = filters.has_zlib_header(start) or is_readable(start) or "XRef" in kinds or "Metadata" in kinds
     return list(dict.fromkeys([standard, key.streams, key.files, *["none"] * looks_plain]))
 
@@ -261,7 +263,7 @@ def _ciphers(store: ObjectStore, stream: Stream, chain: Chain) -> list[str]:
 def _stored(store: ObjectStore, stream: Stream, start: int, end: int, cipher: str) -> bytes:
     if cipher.startswith("aes") and (missing := (start - end) % 16) <= 2:  # what looked like a line break was data
         end += missing
-    data, owner = stream.source[start:end], stream.owner
+    data, owner = store.source(stream)[start:end], stream.owner
     return store.key.decrypt(data, cipher, owner.number or 0, owner.generation) if store.key else data
 
 
