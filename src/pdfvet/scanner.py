@@ -7,11 +7,11 @@ import pickle
 import sys
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
@@ -23,9 +23,10 @@ from pdfvet.judge.policy import Policy
 from pdfvet.outcome import Outcome
 from pdfvet.report import ModelInfo, Report, Thresholds, Verdict
 from pdfvet.settings import Settings
+from pdfvet.workers.batch import run_in_order
 from pdfvet.workers.confinement import Confinement
 from pdfvet.workers.messages import CallJob
-from pdfvet.workers.pool import BATCH_SIZE, Pool
+from pdfvet.workers.pool import Pool
 from pdfvet.workers.sources import Event, Finished, Source, Unreadable, job_for, jobs_for
 from pdfvet.workers.task import Task
 
@@ -161,33 +162,8 @@ class Scanner:
 
     def run(self, jobs: Iterator[ScanJob | Unreadable | Finished]) -> Iterator[Event]:
         """Yield the events of each job, in order. Only so many jobs are under way at once."""
-        news, abandoned = threading.Event(), threading.Event()
-        window: deque[Task | Unreadable | Finished] = deque()
-
-        def notify(_: Task) -> None:
-            if not news.is_set():
-                news.set()
-
-        def wanted() -> bool:
-            return not abandoned.is_set()
-
-        try:
-            while True:
-                while len(window) < 3 * BATCH_SIZE * self.jobs and (more := _next_jobs(jobs, window, self.jobs)):
-                    entries = [Task(job, notify, wanted) if isinstance(job, ScanJob) else job for job in more]
-                    window += entries
-                    self._pool.add(entry for entry in entries if isinstance(entry, Task))
-                if not window:
-                    return
-                entry = window.popleft()
-                if isinstance(entry, Task):
-                    yield from map(self._under_policy, _events(entry, news))
-                elif isinstance(entry, Unreadable):
-                    yield from (self._report(entry), Finished(entry.name, 1))
-                else:
-                    yield entry
-        finally:
-            abandoned.set()
+        with closing(run_in_order(jobs, self._pool, self.jobs, self._report)) as events:
+            yield from map(self._under_policy, events)
 
     def reload(self, settings: Settings | None = None) -> None:
         """Load the model and rules again, or other settings, and drop no scan. If that raises, nothing changes."""
@@ -274,41 +250,6 @@ def _new_future() -> Future[Any]:
     from concurrent.futures import Future  # which the command line can do without
 
     return Future()
-
-
-def _next_jobs(jobs: Iterator[T], window: deque[Any], workers: int) -> list[T]:
-    """Take a batch of jobs. Those that hold their data in memory are taken only a few ahead."""
-    ahead = list(islice(reversed(window), 4 * workers))
-    if len(ahead) == 4 * workers and any(isinstance(entry, Task) and _in_memory(entry.job) for entry in ahead):
-        return []
-    batch = []
-    for job in islice(jobs, BATCH_SIZE):
-        batch.append(job)
-        if _in_memory(job):
-            break
-    return batch
-
-
-def _in_memory(job: object) -> bool:
-    return isinstance(job, ScanJob) and isinstance(job.source, bytes)
-
-
-def _events(task: Task, news: threading.Event) -> Iterator[Event]:
-    count = 0
-    while True:
-        done = task.done
-        while task.results:
-            if isinstance(result := task.results.popleft(), Exception):
-                raise result
-            count += 1
-            yield result
-        if done:
-            yield Finished(task.job.name, count)
-            return
-        yield None
-        news.clear()
-        if not task.done and not task.results:
-            news.wait(1)  # on Windows, Ctrl-C does not interrupt a wait without end
 
 
 def _close_in_owner(pool: Pool, pid: int) -> None:

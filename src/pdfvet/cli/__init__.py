@@ -89,6 +89,9 @@ def _give_up(message: str) -> NoReturn:
     with suppress(OSError):
         if message:
             print("pdfvet:", message, file=sys.stderr, flush=True)
-    for descriptor in (1, 2):  # or the flush at exit fails again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:  # it would fail again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(Exit.TROUBLE)
