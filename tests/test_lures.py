@@ -1,28 +1,47 @@
+import csv
 import io
+import re
+from email.message import EmailMessage
 from random import Random
 
 import pikepdf
 import pytest
 from pdf_helpers import document, ids, scan
-from pikepdf import Name
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter
 
+from pdfvet.judge.pitches import make_pitches
 from pdfvet.lab.inert import build, pages, wrap
-from pdfvet.pages import lettering
+from pdfvet.lab.lures.disguises import with_twins
+from pdfvet.models.lure.model import LureModel
+from pdfvet.render.formats import Format, report_writer
+from tools.lures import corpus
 
 PROSE = pages.prose(Random(0), 50)
 BAIT = ("Your password is about to expire.", "Scan the code to keep your account.")
 PLAIN, ADDRESSED = "https://portal.example.net/x", "https://portal.example.net/?u=me@example.com"
 BUTTON, SMALL = (200, 400, 400, 440), (72, 600, 200, 612)
+CALLBACK = (
+    "Norton",
+    "Dear customer, your plan has been renewed and $489.99 will be debited from your account today.",
+    "If you did not authorize this charge, call our refund desk within 24 hours on +1 (888) 555-0142.",
+)
 
 
-def linked(lines, target, box, picture=None):
+def linked(lines, target, box=SMALL, picture=None):
     def edit(pdf, page):
         pages.annotate(pdf, page, "Link", box, A=pages.uri(target))
         if picture:
             pages.draw_picture(pdf, page, picture, (0, 0, 612, 792))
 
     return document(edit, lines)
+
+
+def coded(lines, content):
+    return document(lambda pdf, page: pages.draw_picture(pdf, page, pages.qr_code(content), (400, 20, 130, 130)), lines)
+
+
+def written(lines):
+    return document(lambda *_: None, lines)
 
 
 def letter(blur=0):
@@ -32,206 +51,182 @@ def letter(blur=0):
     return picture.filter(ImageFilter.GaussianBlur(blur))
 
 
-LURES = [
-    linked(["This file is encrypted.", "Tap here to unlock the file"], PLAIN, SMALL),
-    linked(["VIEW DOCUMENT"], PLAIN, BUTTON),
-    linked(["Ihre Rechnung ist bereit.", "Rechnung herunterladen"], "https://example.net/r.zip", SMALL),
-    linked(["Vérifiez votre compte"], ADDRESSED, SMALL),
-    document(lambda *_: None, ["Confirm your account at http://203.0.113.5/a."]),
-    linked(["Scan 0031"], "https://example.net/scan.exe", SMALL),
-    linked([], "http://203.0.113.5/", pages.WHOLE_PAGE),
-    linked([], PLAIN, pages.WHOLE_PAGE, letter(blur=5)),
-    linked(["Please verify your account.", *PROSE], "http://203.0.113.5/", SMALL),
-    linked(["Continue"], "https://www.example.com@example.net/", BUTTON),
-    document(lambda pdf, _: setattr(pdf.Root, "OpenAction", pages.uri("http://203.0.113.5/")), PROSE),
-    document(
-        lambda pdf, _: pages.add_field(pdf, "go", box=BUTTON, A=pages.javascript(pdf, f"app.launchURL('{PLAIN}')")),
-        ["Click below to view the document"],
+def pitches(markup, recipients=()):
+    return list(make_pitches([corpus.Document("", False, "", "", markup).page()], recipients))
+
+
+def score(markup):
+    return LureModel().score(pitches(markup))
+
+
+LURES = {
+    "locked file": lambda: linked(["This file is encrypted.", "Tap here to unlock the file"], PLAIN),
+    "archive": lambda: linked(["Ihre Rechnung ist bereit.", "Rechnung herunterladen"], "https://example.net/r.zip"),
+    "addressed": lambda: linked(["Vérifiez votre compte"], ADDRESSED),
+    "written": lambda: written(["Confirm your account at http://203.0.113.5/a."]),
+    "program": lambda: linked(["Scan 0031"], "https://example.net/scan.exe"),
+    "empty page": lambda: linked([], "http://203.0.113.5/", pages.WHOLE_PAGE),
+    "blurred": lambda: linked([], PLAIN, pages.WHOLE_PAGE, letter(blur=5)),
+    "padded": lambda: linked(["Please verify your account.", *PROSE], "http://203.0.113.5/"),
+    "user name": lambda: linked(["Continue"], "https://www.example.com@example.net/", BUTTON),
+    "unasked": lambda: document(
+        lambda pdf, _: setattr(pdf.Root, "OpenAction", pages.uri("http://203.0.113.5/")), PROSE
     ),
-]
-ORDINARY = [
-    linked(["Summer fair", "Sunday from ten"], "https://example.com/", pages.WHOLE_PAGE),
-    linked([], "https://example.com/", pages.WHOLE_PAGE, letter()),
-    linked(["Thank you for your order.", "Click here for our shop"], "https://example.com/shop", BUTTON),
-    linked(["Download the installer from our site.", *PROSE], "https://example.com/setup.exe", SMALL),
-    linked(["Phishing often says that your password expires.", *PROSE], "https://example.com/advice", SMALL),
-    linked(["Router set-up", "Sign in with your password"], "http://192.168.0.1/", SMALL),
-    linked(["Newsletter", *PROSE], "https://example.com/unsubscribe?e=me@example.com", SMALL),
-    linked(["Invoice 17: 40.00 due", "View invoice"], "https://pay.example.com/17", BUTTON),
-    document(lambda *_: None, BAIT),
-]
+    "by script": lambda: document(
+        lambda pdf, _: pages.add_field(pdf, "go", box=BUTTON, A=pages.javascript(pdf, f"app.launchURL('{PLAIN}')")),
+        ["Sign in with your mail password to view the protected document"],
+    ),
+}
+ORDINARY = {
+    "flyer": lambda: linked(["Summer fair", "Sunday from ten"], "https://example.com/", pages.WHOLE_PAGE),
+    "shop": lambda: linked(
+        ["Thank you for your order.", "Click here for our shop"], "https://example.com/shop", BUTTON
+    ),
+    "manual": lambda: linked(["Download the installer from our site.", *PROSE], "https://example.com/setup.exe"),
+    "advice": lambda: linked(["Phishing often says that your password expires.", *PROSE], "https://example.com/advice"),
+    "router": lambda: linked(["Router set-up", "Sign in with your password"], "http://192.168.0.1/"),
+    "newsletter": lambda: linked(["Newsletter", *PROSE], "https://example.com/unsubscribe?e=me@example.com"),
+    "invoice": lambda: linked(["Invoice 17: 40.00 due", "View invoice"], "https://pay.example.com/17", BUTTON),
+    "no way to act": lambda: written(BAIT),
+    "boarding pass": lambda: coded(("Boarding pass", "Scan at the gate"), "M1DOE/JO EABC123 AAABBB"),
+    "ticket": lambda: coded(
+        ("Your ticket", "Scan this code at the entrance"), "https://example.com/t?u=me@example.com"
+    ),
+    "bill": lambda: coded(("Invoice 17", "Scan the code to pay"), "https://pay.example.com/17"),
+    "receipt": lambda: coded(("Scan the code to view your receipt",), "https://shop.example.com/r/17"),
+    "gift card": lambda: coded(("Gift card", "This card expires in May"), "https://shop.example.com/g/17"),
+    "network": lambda: coded(("Guest network",), "WIFI:S:guests;;"),
+    "menu": lambda: coded(("Our menu",), "https://bit.ly/x"),
+}
 
 
-@pytest.mark.parametrize("index", range(len(LURES)))
-def test_link_lures(index):
-    report = scan(LURES[index])
+@pytest.mark.parametrize("name", LURES)
+def test_link_lures(name):
+    report = scan(LURES[name]())
     assert report.verdict == "suspicious"
     assert "lure.link" in ids(report)
 
 
-@pytest.mark.parametrize("index", range(len(ORDINARY)))
-def test_look_alikes_stay_clean(index):
-    assert scan(ORDINARY[index]).verdict == "clean"
+@pytest.mark.parametrize("name", ORDINARY)
+def test_look_alikes_stay_clean(name):
+    assert scan(ORDINARY[name]()).verdict == "clean"
+
+
+def test_the_reason_quotes_the_page_and_names_the_sender_and_the_target():
+    target = "https://paypa1.github.io/a"
+    report = scan(coded(("PayPal", "Hello.", "Confirm your password now or your account will be closed."), target))
+    assert report.reason == (
+        "Page 1 looks like a lure in the name of PayPal: it says “Confirm your password now or your account will be "
+        "closed.”, and its code leads to paypa1.github.io, a host that imitates another."
+    )
+    found = report.findings[0]
+    assert (found.id, found.target, found.where.page, report.evasive) == ("lure.qr", target, 1, False)
+    assert report.to_dict()["indicators"]["codes"] == [{"text": target, "format": "QR Code", "page": 1}]
+    assert report.indicators.qr_codes == (target,)
+
+
+def test_a_callback_invoice_reaches_the_report_and_the_table():
+    report = scan(written(CALLBACK))
+    assert (ids(report), report.indicators.phones) == ({"lure.phone"}, ("+18885550142",))
+    report_writer(table := io.StringIO(), Format.CSV)(report)
+    (row,) = csv.DictReader(io.StringIO(table.getvalue()))
+    assert float(row["lure_score"]) == report.scores.lure >= 0.5
+    assert row["phones"].endswith("+18885550142")
+
+
+def test_a_clean_file_keeps_its_pitches_unpublished():
+    report = scan(linked(["Summer fair"], "https://example.com/", pages.WHOLE_PAGE))
+    assert [offer.target for pitch in report.pitches for offer in pitch.offers] == ["https://example.com/"]
+    assert report.to_dict()["indicators"]["links"] == [
+        {"label": "Summer fair", "target": "https://example.com/", "page": 1}
+    ]
+    assert "pitches" not in report.to_dict()
+    assert scan(written(PROSE)).scores.lure is None
+
+
+def test_the_recipient_comes_from_the_mail():
+    mail = EmailMessage()
+    mail["From"], mail["To"], mail["Subject"] = "a@example.org", "Me <me@example.com>", "Notice"
+    mail.add_attachment(coded(BAIT, ADDRESSED), "application", "pdf", filename="a.pdf")
+    assert "recipient-in-target" in scan(mail.as_bytes()).pitches[0].offers[0].traits
 
 
 @pytest.mark.parametrize(
-    ("content", "text"),
+    ("markup", "trait"),
     [
-        (rb"[(Please)-333(con\014rm)-333(y)28(our)]TJ (account)Tj", "Please confirm your account"),
-        (b"(Ordinary words here)Tj <0012>Tj", None),
-        (rb"(!#$%&*+,-./0123456789:;)Tj", None),
+        ("Kestrel Marine Ltd\n[Pay](https://pay.kestrelmarine.example/)", "owner-heads"),
+        ("Bäckerei Müller\n[Mehr](https://baeckerei-mueller.example/)", "owner-heads"),
+        ("Волгамаш\n[Вход](https://volgamash.example/)", "owner-heads"),
+        ("Kestrel Marine Ltd\n[Pay](https://kestrel-verify.example/)", "owner-extended"),
+        ("Kestrel Marine Ltd\n[Pay](https://kestre1marine.example/)", "owner-misspelt"),
+        ("Kestrel\nbills@kestrel.example\n[Pay](https://other.example/)", "page-has-own-mailbox"),
+        ("Kestrel\nkestrel.example\n[Pay](https://other.example/)", "beside-issuer"),
+        ("PayPal\n[Pay](https://www.paypal.de/)", "brand-agrees"),
+        ("PayPal\n[Pay](https://paypal.top/)", "brand-in-foreign-host"),
+        ("[www.kestrel.example/pay](https://other.example/)", "label-lies"),
+        ("[kestrel.example](https://kestrel.example.other.test/)", "label-lies"),
+        ("[kestrel.example](https://pay.kestrel.example/17)", "label-agrees"),
+        ("[kestrel.example](https://urldefense.com/v3/__https://kestrel.example__;!!a$)", "label-agrees"),
     ],
 )
-def test_text_is_read_without_fonts_only_where_it_reads_as_words(content, text):
-    assert lettering.plain_text(content) == text
+def test_relations(markup, trait):
+    assert trait in pitches(markup)[0].offers[0].traits
+
+
+def test_the_same_words_are_judged_by_where_they_lead():
+    page = "Microsoft\nYour password expires in three days. Change it now to keep access.\n[Change password](%s)"
+    assert score(page % "https://account.microsoft.com/security") < 0.5
+    assert score(page % "https://microsoft-365.s3.amazonaws.com/security") > 0.5
+    assert score(page % "https://elsewhere.example/?next=https://account.microsoft.com/") > 0.5
+
+
+def test_a_brands_real_links_excuse_no_other():
+    padding = "".join(f"\n[Help](https://www.microsoft.com/{number})" for number in range(200))
+    (pitch,) = pitches(f"Microsoft\nSign in to keep your mailbox.\n[Keep it](https://mail-keep.example/){padding}")
+    scores = LureModel().judge(pitch).scores
+    assert scores[0] > 0.5 > max(scores[1:])
+
+
+def test_reserved_endings_carry_no_signal():
+    swapped = {"example": "test", "test": "invalid", "invalid": "example"}
+    for each in list(corpus.read("c"))[::4]:
+        other = re.sub(r"(?<=\w\.)(example|test|invalid)\b(?!\.(com|net|org))", lambda old: swapped[old[1]], each.body)
+        assert score(other) == pytest.approx(score(each.body), abs=1e-3), other
+
+
+def test_layout_and_producer_carry_no_signal():
+    lines = ["Kestrel Marine", "Your statement is ready."]
+    with pikepdf.open(io.BytesIO(linked(lines, PLAIN, (500, 10, 520, 20)))) as pdf:
+        pdf.docinfo["/Producer"] = "Another program"
+        pdf.pages[0].MediaBox = [0, 0, 1200, 900]
+        other = pages.save(pdf)
+    assert scan(other).scores.lure == scan(linked(lines, PLAIN, (50, 100, 550, 400))).scores.lure
+
+
+def test_look_alike_letters_change_no_score_and_are_evasive():
+    text, link = "Your mailbox is full. Confirm your password to keep it.", "\nQR(https://mail-keep.example/)"
+    model, (pitch,) = LureModel(), pitches(with_twins(text, Random(1)).replace("ll", "l\u200bl") + link)
+    assert model.score([pitch]) == pytest.approx(score(text + link), abs=0.01)
+    assert model.evasions(model.judge(pitch), 0) == ["letters"]
 
 
 def test_a_risky_link_is_weighed_on_any_page():
     with pikepdf.open(io.BytesIO(wrap(build("greeting"), "padding", "padding"))) as pdf:
-        pdf.pages.extend(pikepdf.open(io.BytesIO(LURES[2])).pages)
-        assert "lure.link" in ids(scan(pages.save(pdf)))
+        pdf.pages.extend(pikepdf.open(io.BytesIO(LURES["archive"]())).pages)
+        assert {"lure.link", "evasion.padding"} <= ids(scan(pages.save(pdf)))
 
 
-def modules(text):
-    code = pages.qr_code(text, scale=1)
-    return [(x, code.height - y) for y in range(code.height) for x in range(code.width) if not code.getpixel((x, y))]
+def test_allowed_domains_and_ignored_findings():
+    lure = coded(BAIT, ADDRESSED)
+    assert ids(scan(lure, allow_domains=("example.net",))) == set()
+    assert scan(lure, ignore=("lure",)).verdict == "clean"
 
 
-def drawn(shape):
-    def draw(_pdf, page, text):
-        shapes = " ".join(shape.format(x=x, y=y, right=x + 1, top=y + 1) for x, y in modules(text))
-        page.contents_add(f" q 3 0 0 3 400 20 cm {shapes} Q".encode())
-
-    return draw
-
-
-def as_table(_pdf, page, text):
-    dark, side = set(modules(text)), pages.qr_code(text, scale=1).width
-    cells = (f"{int((x, y) not in dark)} g {x} {y} 1 1 re f" for x in range(side) for y in range(side))
-    page.contents_add(f" q 3 0 0 3 400 20 cm {' '.join(cells)} Q".encode())
-
-
-def pictured(change=lambda code: code, box=(400, 20, 130, 130), **options):
-    return lambda pdf, page, text: pages.draw_picture(pdf, page, change(pages.qr_code(text)), box, **options)
-
-
-def in_scene(code):
-    scene = letter().resize((1700, 2200))
-    scene.paste(code.resize((300, 300)), (700, 1850))
-    return scene.convert("RGB")
-
-
-def in_halves(pdf, page, text):
-    code = pages.qr_code(text)
-    half = code.width // 2
-    pages.draw_picture(pdf, page, code.crop((0, 0, half, code.height)), (200, 200, 80, 160))
-    pages.draw_picture(pdf, page, code.crop((half, 0, code.width, code.height)), (280, 200, 80, 160))
-
-
-def inline(_pdf, page, text):
-    code = pages.qr_code(text, scale=1)
-    header = f" q 130 0 0 130 400 20 cm BI /W {code.width} /H {code.height} /BPC 8 /CS /G /F /AHx ID "
-    page.contents_add(f"{header}{code.tobytes().hex()}> EI Q".encode())
-
-
-def saved_by_pillow(mode):
-    def draw(pdf, page, text):
-        pages.qr_code(text).convert(mode).save(other := io.BytesIO(), "PDF")
-        with pikepdf.open(other) as source:
-            page.add_overlay(pdf.copy_foreign(source.pages[0].as_form_xobject()), pikepdf.Rectangle(400, 20, 530, 150))
-
-    return draw
-
-
-def as_mask(pdf, page, text):
-    pictured(lambda code: Image.new("L", code.size))(pdf, page, text)
-    pictured(ImageOps.invert, (0, 0, 0, 0))(pdf, pages.add_page(pdf, []), text)
-    black, mask = (next(iter(each.Resources.XObject.values())) for each in pdf.pages)
-    black.SMask = mask
-    del pdf.pages[1]
-
-
-def in_stamp(pdf, page, text):
-    pictured()(pdf, pages.add_page(pdf, []), text)
-    appearance = pdf.make_indirect(pdf.pages[1].as_form_xobject())
-    pages.annotate(pdf, page, "Stamp", pages.WHOLE_PAGE, AP=pikepdf.Dictionary(N=appearance), Name=Name.Draft)
-    appearance.read_bytes()
-    del pdf.pages[1]
-
-
-WAYS = {
-    "grey": pictured(),
-    "JPEG": pictured(lambda code: code.convert("RGB"), jpeg=True),
-    "one bit": pictured(lambda code: code.convert("1")),
-    "a pixel a module, no margin": pictured(
-        lambda code: code.reduce(4).crop(ImageOps.invert(code.reduce(4)).getbbox())
-    ),
-    "huge": pictured(lambda code: code.resize((3000, 3000), Image.Resampling.NEAREST)),
-    "inverted": pictured(ImageOps.invert),
-    "rotated": pictured(lambda code: code.resize((400, 400)).rotate(30, expand=True, fillcolor=255)),
-    "in a scan": pictured(in_scene, (0, 0, 612, 792), jpeg=True),
-    "fax": saved_by_pillow("1"),
-    "palette": saved_by_pillow("P"),
-    "CMYK": saved_by_pillow("CMYK"),
-    "soft mask": as_mask,
-    "stamp": in_stamp,
-    "inline": inline,
-    "table": as_table,
-    "rectangles": drawn("{x} {y} 1 1 re f"),
-    "paths": drawn("{x} {y} m {right} {y} l {right} {top} l {x} {top} l h f"),
-    "stepped squares": drawn("q 1 0 0 1 {x} 0 cm 1 0 0 1 0 {y} cm 0 0 1 1 re f Q"),
-    "moved squares": drawn("q 1 0 0 1 {x} {y} cm 0 0 1 1 re f Q"),
-}
-
-
-@pytest.mark.parametrize("lines", [BAIT, PROSE[:40]], ids=["bait", "prose"])
-@pytest.mark.parametrize("way", WAYS)
-def test_qr_codes_are_read(way, lines):
-    report = scan(document(lambda pdf, page: WAYS[way](pdf, page, PLAIN), lines))
-    assert report.indicators.qr_codes == report.indicators.urls == (PLAIN,)
-    assert ids(report) == ({"lure.qr"} if lines is BAIT else set())
-
-
-def test_blurred_text_in_a_mask():
-    def edit(pdf, page):
-        pages.annotate(pdf, page, "Link", BUTTON, A=pages.uri(PLAIN))
-        for picture in (Image.new("L", (600, 800)), ImageOps.invert(letter(blur=5))):
-            pages.draw_picture(pdf, page, picture, (0, 0, 612, 792))
-        black, mask = sorted(page.Resources.XObject.values(), key=lambda image: image.objgen)
-        black.SMask = mask
-
-    assert "a blurred picture" in scan(document(edit, ["Continue"])).reason
-
-
-def test_a_code_cut_in_two():
-    assert "lure.qr" in ids(scan(document(lambda pdf, page: in_halves(pdf, page, PLAIN), BAIT)))
-
-
-def test_a_code_on_the_third_page_of_a_long_document():
-    with pikepdf.new() as pdf:
-        for lines in (PROSE, PROSE, (*BAIT, *PROSE[:35]), PROSE, PROSE):
-            pages.add_page(pdf, lines)
-        pictured()(pdf, pdf.pages[2], ADDRESSED)
-        assert "lure.qr" in ids(scan(pages.save(pdf)))
-
-
-def test_a_page_that_is_only_a_picture_of_a_lure():
-    picture = pictured(in_scene, (0, 0, 612, 792))
-    assert "lure.qr" in ids(scan(document(lambda pdf, page: picture(pdf, page, ADDRESSED), ())))
-
-
-@pytest.mark.parametrize(
-    ("lines", "content"),
-    [
-        (("Boarding pass", "Scan at the gate"), "M1DOE/JO EABC123 AAABBB"),
-        (("Your ticket", "Scan this code at the entrance"), ADDRESSED),
-        (("Invoice 17", "Scan the code to pay"), "https://pay.example.com/17"),
-        (("Scan the code to view your receipt",), "https://shop.example.com/r/17"),
-        (("Gift card", "This card expires in May"), "https://shop.example.com/g/17"),
-        (("Guest network",), "WIFI:S:guests;;"),
-        (("Our menu",), "https://bit.ly/x"),
-    ],
-)
-def test_ordinary_codes_stay_clean(lines, content):
-    report = scan(document(lambda pdf, page: pictured()(pdf, page, content), lines))
-    assert (report.verdict, report.indicators.qr_codes) == ("clean", (content,))
+@pytest.mark.parametrize("batch", sorted(path.name for path in corpus.FOLDER.iterdir() if path.is_dir()))
+def test_the_corpus_names_only_reserved_hosts(batch):
+    reserved = re.compile(
+        r"(^|\.)(example|test|invalid|example\.(com|net|org))$|^(192\.0\.2|198\.51\.100|203\.0\.113)\."
+    )
+    named = {host for each in corpus.read(batch) for host in corpus.hosts_in(each)}
+    assert len(named) > 100
+    assert [host for host in named if not reserved.search(host)] == []

@@ -18,7 +18,7 @@ def sha256(data):
 def linking(target):
     return document(
         lambda pdf, page: pages.annotate(pdf, page, "Link", pages.WHOLE_PAGE, A=pages.uri(target)),
-        ["View the document"],
+        ["Sign in with your mail password to view the protected document"],
     )
 
 

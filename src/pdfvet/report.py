@@ -60,6 +60,7 @@ class Location:
     object: int | None = None
     revision: int | None = None  # 1 is the first
     attachment: str | None = None  # nested ones are joined with "!"
+    page: int | None = None  # 1 is the first
 
     def within(self, outer: str | None) -> Self:
         """Return this place as seen from the file that holds `outer`."""
@@ -90,6 +91,24 @@ class AttachedFile:
 
 
 @dataclass(frozen=True, slots=True)
+class LabelledLink:
+    """A link on a page, with the words that it covers."""
+
+    label: str
+    target: str
+    page: int
+
+
+@dataclass(frozen=True, slots=True)
+class PageCode:
+    """What a QR, Data Matrix or Aztec code holds."""
+
+    text: str
+    format: str
+    page: int
+
+
+@dataclass(frozen=True, slots=True)
 class Indicators:
     """What an analyst can block or look up."""
 
@@ -97,12 +116,38 @@ class Indicators:
     qr_codes: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     attachments: tuple[AttachedFile, ...] = ()
+    phones: tuple[str, ...] = ()  # digits, after a + where the page gives the country
+    links: tuple[LabelledLink, ...] = ()
+    codes: tuple[PageCode, ...] = ()  # those of `qr_codes`, with their pages
 
     @classmethod
     def union(cls, many: Iterable["Indicators"]) -> Self:
         """Join several, with no repeats."""
         columns = zip(*map(attrgetter(*cls.__slots__), many), strict=True)
         return cls(*(tuple(dict.fromkeys(chain.from_iterable(column))) for column in columns))
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """One way to act that a page offers, as the lure model is given it."""
+
+    kind: str  # "link", "code", "address" or "phone"
+    target: str  # where it leads: one of the addresses that `written` carries, a code's content, or a number
+    written: str  # the target as the document has it
+    label: str = ""
+    at: int | None = None  # its place in the text of its pitch, if that is known
+    traits: tuple[str, ...] = ()  # of the target, and of how it relates to the page and the mail
+
+
+@dataclass(frozen=True, slots=True)
+class Pitch:
+    """What one page says around the ways to act that it offers. Nothing in it depends on a model's weights."""
+
+    page: int
+    text: str
+    offers: tuple[Offer, ...]
+    sender: str = ""  # whom the page claims to be from
+    disguises: tuple[str, ...] = ()  # signs that it is made to be hard for a scanner to read
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +167,7 @@ class Scores:
 
     malicious: float | None = None
     evasive: float | None = None
+    lure: float | None = None  # of the worst way to act on any page; 0.5 or more is flagged
 
 
 class Thresholds(NamedTuple):
@@ -161,6 +207,9 @@ class Report:
     mail: Mail | None = None
     unjudged: tuple[AttachedFile, ...] = ()  # of a whole mail or archive: the members that are no PDF
     version: str = __version__
+    scope: str | None = None  # which pages were looked at, where that is not all
+    # What the lure model was given about the pages, flagged or not, so that a label can teach it without the file.
+    pitches: tuple[Pitch, ...] = field(default=(), repr=False, metadata=UNPUBLISHED)
 
     @classmethod
     def unscannable(

@@ -236,6 +236,7 @@ def _anchored(settings: Settings) -> Settings:
         settings,
         model=settings.model and Path(settings.model).absolute(),
         rules=tuple(Path(rule).absolute() for rule in settings.rules),
+        block_feeds=tuple(Path(feed).absolute() for feed in settings.block_feeds),
     )
 
 

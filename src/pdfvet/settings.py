@@ -13,6 +13,7 @@ from pdfvet.errors import SettingsError
 
 MIB = 1 << 20
 _UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 1 << 10, "mi": MIB, "gi": 1 << 30}
+_DEFANGED_DOT = re.compile(r"[\[({](?:\.|dot)[\])}]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +55,8 @@ class Settings:
     limits: Limits = Limits()
     reject: tuple[str, ...] = ()  # findings, or groups of them, that flag a file
     confine: bool = True  # False leaves workers with the user's rights
+    block_phones: tuple[str, ...] = ()
+    block_feeds: tuple[Path, ...] = ()  # files of domains, addresses, telephone numbers and hashes
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -63,7 +66,7 @@ class Settings:
             if not re.fullmatch(r"[0-9a-fA-F]{64}", digest):
                 raise SettingsError(f"{digest!r} is not a SHA-256 hash")
         for domain in (*self.allow_domains, *self.block_domains):
-            if not re.fullmatch(r"(\*?\.)?[\w-]+(\.[\w-]+)*\.?", domain):
+            if not re.fullmatch(r"(\*?\.)?[\w-]+(\.[\w-]+)*\.?", _DEFANGED_DOT.sub(".", domain)):
                 raise SettingsError(f"{domain!r} is not a domain. Give the name alone, such as example.com")
 
     @classmethod
@@ -78,12 +81,17 @@ class Settings:
             check_keys(limits, [entry.name for entry in fields(Limits)])
             values: dict[str, Any] = {key: tuple(value) if key in _LISTS else value for key, value in table.items()}
             values["limits"] = Limits(**{name: parse_limit(name, value) for name, value in limits.items()})
-            values["rules"] = tuple(path.parent / rule for rule in table.get("rules", ()))
+            values |= {
+                key: tuple(path.parent / name for name in table.get(key, ())) for key in ("rules", "block_feeds")
+            }
             values["model"] = path.parent / table["model"] if "model" in table else None
             return cls(**values)
 
 
-_LISTS = ("passwords", "ignore", "reject", "rules", "allow_hashes", "block_hashes", "allow_domains", "block_domains")
+_LISTS = (
+    *("passwords", "ignore", "reject", "rules", "allow_hashes", "allow_domains"),
+    *("block_hashes", "block_domains", "block_phones", "block_feeds"),
+)
 _SCALARS: dict[str, tuple[Any, str]] = {
     "system": (str, "a string"),
     "model": (str, "a string"),

@@ -35,6 +35,10 @@ Reject = Annotated[
     _option("--reject", "ID", "Flag a file with this finding or group, such as `script`. May be repeated."),
 ]
 Rules = Annotated[list[Path] | None, _option("--rules", "PATH", "Run these YARA rules too. May be repeated.")]
+Block = Annotated[
+    list[Path] | None,
+    _option("--block-feed", "FILE", "Block the domains, addresses, numbers and hashes in this file. May be repeated."),
+]
 Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from a TOML file.", envvar="PDFVET_CONFIG")]
 Timeout = Annotated[float | None, _option("--timeout", "SECONDS", "The CPU time for one PDF.", _LIMITS)]
 Limit = Annotated[
@@ -57,6 +61,7 @@ def build_settings(
     ignore: Ignore = None,
     reject: Reject = None,
     rules: Rules = None,
+    block_feed: Block = None,
     config: Config = None,
     timeout: Timeout = None,
     limit: Limit = None,
@@ -75,6 +80,7 @@ def build_settings(
         ignore=(*settings.ignore, *(ignore or ())),
         reject=(*settings.reject, *(reject or ())),
         rules=(*settings.rules, *(rules or ())),
+        block_feeds=(*settings.block_feeds, *(block_feed or ())),
         limits=replace(settings.limits, **limits),
     )
 

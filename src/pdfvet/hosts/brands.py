@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from pdfvet import letters
-from pdfvet.hosts import DomainList, data_lines
+from pdfvet.hosts import DomainList, data_lines, describe, kind
 
 _SHORTEST_INSIDE = 6  # a shorter name turns up inside other words by chance
 
@@ -27,9 +27,11 @@ class _Brands(NamedTuple):
     by_skeleton: dict[str, str]
 
 
+@lru_cache(4096)
 def owner_of(host: str) -> str:
     """Return the brand whose domain a host is under, or an empty string."""
-    return _brands().owners.get(host)
+    is_tenant = kind(host) == "free" and describe(host).subdomains
+    return "" if is_tenant else _brands().owners.get(host)
 
 
 def mentions(text: str, folded: str) -> Iterator[Mention]:

@@ -3,21 +3,28 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from pdfvet import urls
 from pdfvet.facts import Action, Facts, Oddity
 from pdfvet.judge.attachments import check_file
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.exploits import check_exploits
 from pdfvet.judge.links import Link, check_link
+from pdfvet.judge.lures import check_pitch
 from pdfvet.judge.ordinary import check_ordinary
+from pdfvet.judge.pitches import Unplaced, make_pitches
 from pdfvet.judge.polyglots import check_polyglots
 from pdfvet.judge.scripts import check_scripts, mentioned_urls, script_actions
 from pdfvet.judge.user_rules import UserRules
 from pdfvet.limits import Budget
-from pdfvet.pdf.parts import ON_CLICK
-from pdfvet.report import AttachedFile, Finding, Indicators, Location, Severity
+from pdfvet.models.lure.model import LureModel, Opinion
+from pdfvet.pages.seen import Page, Pages
+from pdfvet.pdf.parts import ON_CLICK, Trigger
+from pdfvet.report import AttachedFile, Finding, Indicators, LabelledLink, Location, Mail, PageCode, Severity
 
 # The checks that need only a PDF's structure. Those of its links, attachments, scripts and pages are called below.
 CHECKS = (check_exploits, check_polyglots)
+_ON_SCAN = Trigger("when its QR code is scanned", automatic=False)
+_MOST_SCRIPTED = 8  # addresses that are tried for a button whose script decides where it leads
 _NOTABLE = frozenset(severity for severity in Severity if severity is Severity.ODD or severity.harmful)
 
 
@@ -28,10 +35,14 @@ class Case:
         self.name = name
         self.findings: dict[Finding, None] = {}
         self.links: list[Link] = []
+        self.opinions: list[Opinion] = []  # of the lure model, on each page that offers a way to act
+        self.scope = ""
         self._rules, self._check_time = rules, budget.check_time
         self._oddities: Sequence[Oddity] = ()
         self._urls: dict[str, None] = {}
-        self._codes: list[str] = []
+        self._codes: list[PageCode] = []
+        self._phones: list[str] = []
+        self._labels: list[LabelledLink] = []
         self._commands: list[str] = []
         self._files: list[AttachedFile] = []
         self._has_harmful_file = False
@@ -42,7 +53,15 @@ class Case:
 
     @property
     def indicators(self) -> Indicators:
-        return Indicators(tuple(self._urls), tuple(self._codes), tuple(self._commands), tuple(self._files))
+        return Indicators(
+            urls=tuple(self._urls),
+            qr_codes=tuple(code.text for code in self._codes),
+            commands=tuple(self._commands),
+            attachments=tuple(self._files),
+            phones=tuple(self._phones),
+            links=tuple(self._labels),
+            codes=tuple(self._codes),
+        )
 
     def add(self, findings: Iterable[Finding]) -> None:
         for found in findings:
@@ -79,12 +98,42 @@ class Case:
             for source in (script.source, *script.unpacked):
                 self.add(self._rules.check_content(source.encode("utf-8", "replace"), script.where))
 
-    def judge_pages(self, findings: Iterable[Finding], codes: Iterable[str], links: Iterable[Link]) -> None:
-        self.add(findings)
-        self._codes += codes
-        for link in links:
+    def judge_pages(self, pages: Pages, model: LureModel, mail: Mail | None) -> None:
+        """List what the pages show, apply the user's rules to it, and ask the lure model."""
+        self.scope = pages.scope
+        for page in pages.seen:
+            self._list_page(page)
+        recipients = mail.recipients if mail else ()
+        for pitch in make_pitches(pages.seen, recipients, self._unplaced(), self._is_allowed):
+            self._check_time()
+            self.opinions.append(opinion := model.judge(pitch))
+            lures = [found for found in check_pitch(opinion, model) if found.id not in self._rules.ignored]
+            self.add(lures if any(found.severity.harmful for found in lures) else ())
+
+    def _list_page(self, page: Page) -> None:
+        where = Location(page=page.number)
+        self._codes += [PageCode(code.text, code.format, page.number) for code in page.codes]
+        self._phones += [phone.number for phone in page.phones]
+        self._labels += [LabelledLink(link.label, link.target, page.number) for link in page.links if link.target]
+        self.add(self._rules.check_page(page))
+        if self._rules.has_yara:
+            self.add(self._rules.check_content(f"{page.text}{page.hidden_text}".encode("utf-8", "replace"), where))
+        shown = [Action("QR", code.text, _ON_SCAN, where) for code in page.codes]
+        shown += [Action("Text", urls.typed(address), ON_CLICK, where) for address in page.addresses]
+        for link in map(Link.of, shown):
+            self._check_time()
             if link.is_web or link.hops[0].scheme in ("javascript", "data"):
                 self._judge_link(link)
+
+    def _unplaced(self) -> Unplaced:
+        web = [link for link in self.links if link.is_web and not link.is_reader_update]
+        unasked = [link.action.target for link in web if link.opens_unasked and link.action.kind != "File"]
+        scripted = sorted((link for link in web if link.action.kind != "URI"), key=lambda link: not link.risk)
+        return Unplaced(unasked, [link.action.target for link in scripted[:_MOST_SCRIPTED]])
+
+    def _is_allowed(self, target: str) -> bool:
+        allowed = self._rules.allowed_domains
+        return bool(allowed) and Link.of(Action("URI", target, ON_CLICK, Location())).is_under(allowed)
 
     def concealments(self) -> Iterator[Finding]:
         """Yield the ways of hiding that matter: those of the whole file, and those around something notable."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pdfvet.judge import verdict
 from pdfvet.judge.case import Case
 from pdfvet.judge.catalog import finding
+from pdfvet.judge.pitches import worth_keeping
 from pdfvet.limits import Gap
 from pdfvet.report import Finding, Indicators, Report, Severity
 
@@ -23,7 +24,17 @@ def sum_up(base: Report, cases: Sequence[Case], gaps: Iterable[Gap], more: Itera
     shown = {found.id for found in findings}
     findings += tuple(_bounded(each for case in cases for each in case.rejected_concealments() if each.id not in shown))
     indicators = Indicators.union(case.indicators for case in cases)
+    base = _with_pages(base, cases)
     return replace(base, verdict=decided, reason=reason, evasive=evasive, findings=findings, indicators=indicators)
+
+
+def _with_pages(base: Report, cases: Sequence[Case]) -> Report:
+    scope = " ".join(f"In {case.name}: {case.scope}" if case.name else case.scope for case in cases if case.scope)
+    opinions = [opinion for case in cases for opinion in case.opinions]
+    if not opinions and not scope:
+        return base
+    scores = replace(base.scores, lure=max((max(opinion.scores) for opinion in opinions), default=None))
+    return replace(base, scores=scores, scope=scope or None, pitches=worth_keeping([each.pitch for each in opinions]))
 
 
 def _findings(cases: Sequence[Case]) -> Iterator[Finding]:

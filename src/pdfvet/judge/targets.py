@@ -73,8 +73,8 @@ def _host_traits(name: str) -> tuple[str, ...]:
         return ("ip",)
     host = hosts.describe(name)
     found = [host.kind] if host.kind else []
-    if host.kind != "free" and brands.owner_of(name):
-        return (*found, "brand")
+    if brands.owner_of(name):
+        return ("shared" if host.kind == "free" else host.kind, "brand") if host.kind else ("brand",)
     if host.kind not in ("", "free"):
         return tuple(found)
     # On a free host, only the labels that its user chose say anything.

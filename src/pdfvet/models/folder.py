@@ -19,13 +19,13 @@ from pdfvet.errors import ModelError
 from pdfvet.models.model import DEFAULT_SYSTEM, EVASIVE, Model, design_of
 from pdfvet.report import Thresholds
 
-# Version 2 added further columns, and more inputs for `hardened`. A model with neither is still written as version 1.
+# Version 2 added further columns, lessons, and more inputs for `hardened`. A model with none is written as version 1.
 FORMAT_VERSION = 2
 _MOST_INPUTS_IN_VERSION_1 = 41
 MANIFEST, CARD = "model.json", "README.md"
 SHIPPED = Path(__file__).parent / "shipped"
-_REFERENCE, _OWN_ROWS = "reference", "own-rows"
-_SUFFIXES = {_REFERENCE: "json", _OWN_ROWS: "npz"}
+_REFERENCE, _OWN_ROWS, _LESSONS = "reference", "own-rows", "lure-lessons"
+_SUFFIXES = {_REFERENCE: "json", _OWN_ROWS: "npz", _LESSONS: "npz"}
 _MAX_FILE_BYTES = 256 << 20
 
 
@@ -90,6 +90,7 @@ def _load(folder: Path, manifest: dict[str, Any]) -> Model:
         own_rows=_read(folder, manifest["files"][_OWN_ROWS]) if _OWN_ROWS in manifest["files"] else b"",
         further=tuple(further),
         derived=derived,
+        lessons=_read(folder, manifest["files"][_LESSONS]) if _LESSONS in manifest["files"] else b"",
         **json.loads(_read(folder, manifest["files"][_REFERENCE])),
     )
 
@@ -133,7 +134,7 @@ def install_model(model: Model, folder: Path, previous: str | None = None) -> No
     folder.mkdir(parents=True, exist_ok=True)
     summary = json.dumps({"reference": model.reference, "card": model.card}).encode()
     files = {}
-    for part, text in {**model.parts, _REFERENCE: summary, _OWN_ROWS: model.own_rows}.items():
+    for part, text in {**model.parts, _REFERENCE: summary, _OWN_ROWS: model.own_rows, _LESSONS: model.lessons}.items():
         if not text:
             continue
         packed = gzip.compress(text, mtime=0)
@@ -141,8 +142,9 @@ def install_model(model: Model, folder: Path, previous: str | None = None) -> No
         name = f"{part}-{digest[:8]}.{_SUFFIXES.get(part, 'txt')}.gz"
         files[part] = {"name": name, "sha256": digest}
         replace_file(folder / name, packed)
+    is_newer = model.further or model.lessons or len(model.inputs.names) > _MOST_INPUTS_IN_VERSION_1
     manifest = {
-        "format_version": FORMAT_VERSION if model.further or len(model.inputs.names) > _MOST_INPUTS_IN_VERSION_1 else 1,
+        "format_version": FORMAT_VERSION if is_newer else 1,
         "system": model.system,
         "columns": model.inputs.names,
         **({"further_columns": model.further} if model.further else {}),

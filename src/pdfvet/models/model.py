@@ -14,6 +14,7 @@ from pdfvet.features import COLUMNS
 from pdfvet.models import shap
 from pdfvet.models.frames import as_matrix
 from pdfvet.models.inputs import HARDENED_INPUTS, PAPER_INPUTS, Inputs
+from pdfvet.models.lure.model import LureModel
 from pdfvet.models.trees import Matrix, Trees
 from pdfvet.report import ModelInfo, Scores, Thresholds
 
@@ -65,6 +66,8 @@ class Model:
     # The columns that it uses beside `pdfvet.features.COLUMNS`.
     further: tuple[str, ...] = ()
     derived: int | None = field(default=None, repr=False)  # see Inputs
+    # What the user has taught the lure model, packed. Without it, the shipped lure model is used as it is.
+    lessons: bytes = field(default=b"", repr=False)
 
     def __post_init__(self) -> None:
         self.inputs = replace(design_of(self.system).inputs, further=self.further, derived=self.derived)
@@ -79,6 +82,8 @@ class Model:
         digest.update("\n".join(self.further).encode())
         for part in sorted(self.parts):
             digest.update(self.parts[part])
+        digest.update(self.lessons)
+        self.lure = LureModel(self.lessons)
         self.info = ModelInfo(self.system, digest.hexdigest()[:12])
 
     def __reduce__(self) -> tuple[Any, ...]:

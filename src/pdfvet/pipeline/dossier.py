@@ -13,7 +13,6 @@ from pdfvet.features import extractor
 from pdfvet.judge import verdict
 from pdfvet.judge.case import Case
 from pdfvet.judge.catalog import finding
-from pdfvet.judge.lures import check_pages
 from pdfvet.judge.summing_up import sum_up
 from pdfvet.judge.user_rules import UserRules
 from pdfvet.limits import Budget
@@ -105,10 +104,8 @@ class Dossier:
                 subject.is_finished = True
                 with self._budget.part(subject.case.name):
                     odd = {link.action.target for link in subject.case.links if link.risk}
-                    reading.add_pages(odd.__contains__)
-                    for document in reading.documents:
-                        seen = check_pages(document, subject.case.links, self._bench.rules.allowed_domains)
-                        subject.case.judge_pages(seen.findings, seen.codes, seen.links)
+                    if pages := reading.add_pages(odd.__contains__).pages:
+                        subject.case.judge_pages(pages, self._bench.model.lure, self._base.mail)
                 if subject.case.is_notable and not self._bench.deep:
                     self._score_unmasked(subject, reading)
         if self._bench.deep is not None and self.subjects and not first:

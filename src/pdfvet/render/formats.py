@@ -20,6 +20,10 @@ _CELLS: dict[str, Callable[[Report], object]] = {
     "model": attrgetter("model.name"),
     "model_version": attrgetter("model.version"),
     **{name: attrgetter(name) for name in ("kind", "version")},
+    "lure_score": attrgetter("scores.lure"),
+    "phones": lambda report: " ".join(report.indicators.phones),
+    "links": lambda report: " | ".join(f"{link.label} <{link.target}>" for link in report.indicators.links),
+    "codes": lambda report: " | ".join(f"page {code.page}: {code.text}" for code in report.indicators.codes),
 }
 CSV_COLUMNS = tuple(_CELLS)
 _COLOURS = {Verdict.CLEAN: "32", Verdict.UNSCANNABLE: "35", Verdict.SUSPICIOUS: "1;33", Verdict.MALICIOUS: "1;31"}

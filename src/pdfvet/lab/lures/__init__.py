@@ -1,0 +1,1 @@
+"""Fit the lure model, and teach it from a user's labels."""

@@ -1,0 +1,1 @@
+"""Rebuild and measure the lure model: `python -m tools.lures --help`."""

@@ -1,0 +1,100 @@
+"""All that the model is fitted to, dealt into folds: a batch and a quarter of the real files' sources in each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+
+from pdfvet.judge.pitches import make_pitches
+from pdfvet.lab.lures.fitting import Sample
+from pdfvet.pages.seen import Page
+from tools.lures import corpus
+from tools.lures.real import RealFile, share_of
+from tools.lures.variants import Variants, baits
+
+# How much a variant counts beside the document that it was made from.
+_WEIGHTS = {"picture": 0.3, "letters": 0.1, "small-print": 0.5, "padding": 0.5, "other-site": 0.6}
+_REAL_WEIGHT = 5
+_EVASIVE = ("picture", "letters", "padding")
+_PLANTED_PER_FILE = 6
+
+
+def from_corpus(real: Sequence[RealFile]) -> Iterator[Sample]:
+    """Yield each written document, and its variants."""
+    for fold, batch in enumerate(corpus.BATCHES):
+        documents, random = list(corpus.read(batch)), Random(batch)
+        pages = (page for file in real if _fold(file) == fold for page in file.pages[:3])
+        prose = list(dict.fromkeys(line for page in pages for line in page.text.splitlines() if _is_prose(line)))
+        variants = Variants(documents, prose, batch)
+        for document in documents:
+            for each in (document, *variants.disguised(document), *variants.retargeted(document)):
+                yield _sample(each, fold, random)
+
+
+def from_real(real: Sequence[RealFile]) -> Iterator[Sample]:
+    """Yield each real file. Few offer a way to act, so harmless ones are also planted in pieces of their text."""
+    met: set[str] = set()
+    random = Random(0)
+    for file in real:
+        yield Sample(tuple(make_pitches(file.pages)), (), _fold(file), "real", name=str(file.path), weight=_REAL_WEIGHT)
+        pages = [page for page in file.pages if page.text[:200] not in met and sum(map(str.isalpha, page.text)) > 40]
+        for page in random.sample(pages, min(len(pages), _PLANTED_PER_FILE)):
+            met.add(page.text[:200])
+            yield Sample(tuple(make_pitches([_planted(page, random)])), (), _fold(file), "planted", name=str(file.path))
+
+
+def _planted(page: Page, random: Random) -> Page:
+    lines = [line for line in page.text.splitlines() if not set(line) & set("[]") and "QR(" not in line] or [""]
+    start = random.randrange(len(lines)) if random.random() < 0.7 else 0
+    lines = lines[start : start + random.choice([2, 5, 12, 40])]
+    words = [word.lower() for word in page.text.split() if word.isascii() and word.isalpha()] or ["a"]
+    host = random.choice(["www.", "www.", "", f"{random.choice(words)}."])
+    host += random.choice(["", "", "-"]).join(random.choices(words, k=2))
+    host += random.choice([".example"] * 12 + [".github.io", ".wordpress.com"])
+    target = f"https://{host}/{'/'.join(random.choices(words, k=random.randrange(3)))}"
+    label = " ".join(random.choices(words, k=2))
+    ways = [
+        f"[{label}]({target})",
+        f"[]({target})",
+        f"QR({target})",
+        target,
+        host,
+        "(202) 555-0143",
+        "+44 20 7946 0321",
+    ]
+    lines.insert(random.randrange(len(lines) + 1), random.choice(ways))
+    return corpus.Document("", False, "", "", "\n".join(lines)).page()
+
+
+def _sample(document: corpus.Document, fold: int, random: Random) -> Sample:
+    pitches, origin = tuple(make_pitches([document.page()], document.recipients)), document.disguise or "written"
+    bad = tuple(baits(pitches[0].offers)) if pitches and document.is_lure else ()
+    # The corpus is text, so the signs that only a real page can show are added here.
+    signs = {
+        "picture": ("picture", "picture", "outlines", "odd-code"),
+        "padding": ("", "", "", "hidden-text", "late-page"),
+    }
+    if pitches and (sign := random.choice(signs.get(origin, ("",)))):
+        pitches = (replace(pitches[0], disguises=(sign,)),)
+    is_evasive = (
+        bool(pitches) and (origin in _EVASIVE or "odd-number" in pitches[0].disguises) and bool(pitches[0].disguises)
+    )
+    return Sample(
+        pitches,
+        bad,
+        fold,
+        origin,
+        document.language,
+        document.family,
+        document.is_lure,
+        _WEIGHTS.get(origin, 1),
+        teaches_words=origin == "written",
+        is_evasive=is_evasive,
+    )
+
+
+def _fold(file: RealFile) -> int:
+    return share_of(file.source, len(corpus.BATCHES))
+
+
+def _is_prose(line: str) -> bool:
+    return len(line) > 50 and sum(map(str.isalpha, line)) > 0.75 * len(line) and not set(line) & set("[]@/")
