@@ -45,7 +45,7 @@ def release(machine: Machine, value: Value, argument: Value = UNTRACKED, *, may_
             seen.add(item)
             cells = item.named if kind is Array else item
             if not cells.escaped:
-                if may_change and not machine.dormant:
+                if may_change and (not machine.dormant or cells.born > machine.sweep_start):
                     cells.escaped = True
                 machine.steps += len(item) // 4
                 held = [*item, *cells.values()] if kind is Array else cells.values()

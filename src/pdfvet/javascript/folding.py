@@ -175,6 +175,7 @@ class _Folding:
                 text_of(node)
             ):
                 continue
+            machine.sweep_start = start.clock
             if isinstance(skipped, Closure):
                 work = partial(calls.enter, machine, skipped, Array([UNKNOWN], vague=True))
             else:

@@ -21,6 +21,7 @@ from pdfvet.javascript.values import (
     Scope,
     Unknown,
     Value,
+    options,
 )
 
 if TYPE_CHECKING:
@@ -68,8 +69,9 @@ def _object(machine: Machine, node: "Node", scope: Scope) -> Value:
         key = part.child_by_field_name("key") or part.child_by_field_name("name") or part
         name = variables.key_of(machine, key, scope)
         value = machine.fold(part.child_by_field_name("value") or part, scope)
+        # A getter or a setter is called without being named. So is a method whose name is a symbol.
         is_accessor = part.type == "method_definition" and part.children[0].type in ("get", "set")
-        if is_accessor or type(name) is Host:  # or its name is a symbol, such as the one for an iterator
+        if is_accessor or any(type(option) is Host for option in options(name)):
             accessors.append(value)
             made[outline(name)] = UNTRACKED
         else:

@@ -73,6 +73,7 @@ class Machine:
 
         self.site: Node | None = None  # the latest call
         self.dormant = self.clicked = False
+        self.sweep_start = 0  # by the clock. Code that would never run changes no object that is older.
         self.conditions = 0  # around the code being folded, that may or may not hold
         self.out_of_order = 0  # above 0, the code may run at any time, so no condition is taken as known
         self.active: list[Closure] = []

@@ -245,6 +245,6 @@ def _of_reader_by_unknown_key(machine: Machine, receiver: Value, key: str, marks
         found += [_of_host(machine, owner, name) for name in key_names(key)]
         found += [value for name, value in machine.given.items() if fits(key, name)]
         return either([*found, Unknown(unknown_from(owner).marks)])
-    if marks & LOST or (is_reader_object(owner) and not marks & PICKED):
+    if marks & LOST or (is_reader_object(owner) and not (owner == GLOBAL and marks & PICKED)):
         return either([*found, Host(owner.path, HOLE, owner.field, marks)])
     return either([*found, Unknown(unknown_from(owner).marks)])

@@ -266,8 +266,8 @@ def run(machine: Machine, code: Value, scope: Scope, *, strict: bool, frame: tup
     result = fold_source(machine, source.join(frame), scope)
     if HOLE not in source:
         return result
-    machine.perhaps(fold_source, machine, source.replace(HOLE, "").join(frame), scope)  # the holes may be empty
-    return either([result, unknown])
+    if_empty = machine.perhaps(fold_source, machine, source.replace(HOLE, "").join(frame), scope)
+    return either([result, if_empty, unknown])
 
 
 def fold_source(machine: Machine, source: str, scope: Scope) -> Value:

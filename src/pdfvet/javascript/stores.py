@@ -14,7 +14,9 @@ from pdfvet.javascript.values import (
     HOLE,
     LARGE,
     LOST,
+    LOST_KEY,
     MAX_LENGTH,
+    PICKED,
     UNIDENTIFIED,
     UNTRACKED,
     Array,
@@ -49,7 +51,10 @@ def put(machine: Machine, receiver: Value, key: Value, value: Value) -> None:
         return
     kind, name = type(receiver), str(outline(key))
     machine.trace.blocks_kept += type(value) is Bulk
-    if name in _CONVERTERS or (HOLE in name and marks_of(key) & LOST):
+    if HOLE in name and marks_of(key) & (LOST | PICKED):
+        name += LOST_KEY
+    is_symbol = type(key) is Host and "Symbol" in key.path
+    if name in _CONVERTERS or is_symbol or (HOLE in name and marks_of(key) & LOST):
         escapes.release_functions(machine, value, either([receiver, UNTRACKED]))
     if kind is Array and (is_index(name) or name == "length" or HOLE in name):
         _put_item(machine, receiver, name, value)

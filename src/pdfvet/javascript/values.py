@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Value = Any
 MAX_LENGTH = 1 << 22  # a longer string or array is kept only as its length
 PACKED_LENGTH = 24  # text this long can hold code
+LOST_KEY = HOLE * 3  # ends a key whose holes stand for the script's own text
 CLOCK = itertools.count()  # tells which objects were made before a branch began
 
 # Marks say what went into an unknown value. Without any, it comes from the reader or the user.

@@ -12,6 +12,8 @@ from pdfvet.javascript.syntax import bound_names, declared_names, name_of, parts
 from pdfvet.javascript.values import (
     GLOBAL,
     HOLE,
+    LOST,
+    LOST_KEY,
     UNKNOWN,
     UNTRACKED,
     Array,
@@ -145,6 +147,7 @@ def bind(machine: Machine, target: "Node | None", value: Value, scope: Scope) ->
     elif kind == "object_pattern":
         for part in parts_of(target):
             key = part.child_by_field_name("key") or part.child_by_field_name("left") or part
+            machine.order_matters |= key.type == "computed_property_name"
             if part.type == "rest_pattern":
                 escapes.release(machine, value)
             inner = (
@@ -206,7 +209,7 @@ def keys_of(value: Value) -> Array:
     for option in options(value):
         holder = option.named if type(option) is Array else option
         if type(holder) is Cells and not (holder.escaped or "__proto__" in holder):
-            found += [Unknown(0, key) if HOLE in key else key for key in holder] + [UNKNOWN]
+            found += [Unknown(LOST * key.endswith(LOST_KEY), key) if HOLE in key else key for key in holder] + [UNKNOWN]
         else:
             found.append(UNKNOWN if outline(option) != HOLE and type(option) is not Cells else UNTRACKED)
     return Array(found, vague=True)
