@@ -1,6 +1,7 @@
 """The researcher's Python interface, and stress tests of other detectors."""
 
 import csv
+import re
 import shlex
 import shutil
 import subprocess
@@ -141,3 +142,9 @@ def test_clamscan_stands_beside_pdfvet_on_the_files_that_are_written_out(cli, tm
         ("malicious", "1", "0"),
         ("evasive", "1", "1"),
     }
+
+
+def test_the_python_example_in_the_manual_runs():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
+    done = subprocess.run([sys.executable, "-c", example], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("False\n[(")

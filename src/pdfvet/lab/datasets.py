@@ -26,11 +26,14 @@ class DataUnavailableError(PdfvetError):
 
 @dataclass(frozen=True)
 class Split:
+    """One table's training and validation rows."""
+
     train: Table
     validation: Table
 
     @property
     def whole(self) -> Table:
+        """Both parts together."""
         return concatenate([self.train, self.validation])
 
 
@@ -43,10 +46,12 @@ class PaperSplit:
 
     @property
     def train(self) -> Table:
+        """The training rows of both tables."""
         return concatenate([self.non_evasive.train, self.evasive.train])
 
     @property
     def validation(self) -> Table:
+        """The validation rows of both tables."""
         return concatenate([self.non_evasive.validation, self.evasive.validation])
 
 
@@ -109,6 +114,7 @@ def _matches(path: Path, pin: str) -> bool:
 
 
 def sha256(path: Path) -> str:
+    """A file's SHA-256, in hex."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -137,5 +143,6 @@ def split(table: Table) -> Split:
 
 
 def paper_split(data: Path | None = None) -> PaperSplit:
+    """The paper's rows, split as the paper splits them."""
     (path,) = files("trad2023", data)
     return PaperSplit(*(split(read_table(path, member=member)) for member in ("non_evasive.csv", "evasive.csv")))

@@ -40,15 +40,19 @@ class Shift:
         return float(self.values[at]), max(1 - float(self.training[at]), 0), 1 - float(self.recent[at])
 
     def medians(self) -> tuple[float, float]:
+        """The median in training, and now."""
         before, now = (float(self.values[np.argmax(shares >= 0.5)]) for shares in (self.training, self.recent))
         return before, now
 
     def moved(self, threshold: float) -> bool:
+        """Whether the distance reaches the threshold, and is more than chance."""
         return self.distance >= max(threshold, self.noise)
 
 
 @dataclass(frozen=True)
 class Drift:
+    """How some rows differ from a model's training rows."""
+
     shifts: list[Shift]  # the largest first
     malicious_mix: float  # the share of malicious rows in the training data that they were compared with
     skipped: list[str]  # columns that the training data has, and too few of the rows

@@ -13,6 +13,7 @@ _RECENT, _TRAINING = COLOURS[:2]
 
 
 def plot(drift: Drift, threshold: float) -> Figure:
+    """Draw each feature's distance, and the distributions of those that moved."""
     moved = [shift for shift in drift.shifts if shift.moved(threshold)]
     shown = moved[:_MAX_PANELS] or drift.shifts[:_ACROSS]
     down = math.ceil(len(shown) / _ACROSS)

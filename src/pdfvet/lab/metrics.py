@@ -15,6 +15,8 @@ def _ratio(part: float, whole: float) -> float:
 
 @dataclass(frozen=True)
 class Metrics:
+    """A confusion matrix, with the area under the ROC curve."""
+
     tp: int
     fp: int
     tn: int
@@ -23,30 +25,37 @@ class Metrics:
 
     @property
     def rows(self) -> int:
+        """How many rows were measured."""
         return self.tp + self.fp + self.tn + self.fn
 
     @property
     def accuracy(self) -> float:
+        """The share of right answers."""
         return _ratio(self.tp + self.tn, self.rows)
 
     @property
     def tpr(self) -> float:
+        """The share of positive rows that are flagged."""
         return _ratio(self.tp, self.tp + self.fn)
 
     @property
     def tnr(self) -> float:
+        """The share of negative rows that are not flagged."""
         return _ratio(self.tn, self.tn + self.fp)
 
     @property
     def fpr(self) -> float:
+        """The share of negative rows that are flagged."""
         return _ratio(self.fp, self.tn + self.fp)
 
     @property
     def fnr(self) -> float:
+        """The share of positive rows that are missed."""
         return _ratio(self.fn, self.tp + self.fn)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and TPR."""
         return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn) if self.tp + self.fn else math.nan
 
     def to_dict(self) -> dict[str, float]:
@@ -56,6 +65,7 @@ class Metrics:
 
 
 def measure(labels: ArrayLike, scores: ArrayLike, threshold: float = 0.5) -> Metrics:
+    """Compare labels with scores, which flag a row from `threshold` on."""
     truth, called = np.asarray(labels, bool), np.asarray(scores) >= threshold
     tn, fp, fn, tp = map(int, np.bincount(2 * truth + called, minlength=4))
     return Metrics(tp, fp, tn, fn, auc(labels, scores))
@@ -77,6 +87,7 @@ def threshold_at_fpr(negative_scores: ArrayLike, fpr: float) -> float:
 
 
 def tpr_at_fpr(labels: ArrayLike, scores: ArrayLike, fpr: float) -> float:
+    """Return the TPR at the lowest threshold that holds false alarms to `fpr`."""
     truth, values = np.asarray(labels, bool), np.asarray(scores, float)
     return _ratio(int((values[truth] >= threshold_at_fpr(values[~truth], fpr)).sum()), int(truth.sum()))
 

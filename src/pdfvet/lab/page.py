@@ -12,6 +12,7 @@ COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7")
 
 
 def png(figure: Figure) -> bytes:
+    """Return a figure as a PNG file."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
     return image.getvalue()

@@ -15,6 +15,7 @@ _PAPER = slice(len(PAPER_COLUMNS))
 
 
 def marked(table: Table, evasive: bool) -> Table:
+    """The table with one evasion label on every row."""
     return replace(table, evasive=np.full(len(table), float(evasive)))
 
 

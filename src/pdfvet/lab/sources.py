@@ -8,6 +8,8 @@ GIT_BLOB = "git-blob:"
 
 @dataclass(frozen=True)
 class DataSet:
+    """Where one data set is published, and whom to credit."""
+
     folder: str  # its place in a data folder and in the cache
     repository: str
     commit: str

@@ -17,6 +17,8 @@ _PDFID_COUNT = re.compile(r"(\d+)\((\d+)\)")
 
 @dataclass(frozen=True)
 class Layout:
+    """One published form of table."""
+
     name: str
     sources: Mapping[str, tuple[str, ...]]  # our column is the sum of these columns of theirs
     other_columns: tuple[str, ...] = ()  # unused, but they tell similar layouts apart
@@ -26,6 +28,7 @@ class Layout:
     uncounted: tuple[str, ...] = ()  # unknown; taken as 0, with a note, for a model that needs them
 
     def matches(self, keys: set[str]) -> int:
+        """How many of these column keys are the layout's."""
         names = {name for source in self.sources.values() for name in source}.union(self.other_columns)
         return len(keys.intersection(map(column_key, names)))
 
@@ -96,10 +99,12 @@ LAYOUTS = (PAPER, PDFRATE, EVASIVE_PDFMAL, RIT_PDFMAL, SUSJECT)
 
 
 def closest_layout(keys: set[str]) -> Layout:
+    """The layout that has most of these column keys."""
     return max(LAYOUTS, key=lambda layout: layout.matches(keys))
 
 
 def is_feature_header(keys: set[str]) -> bool:
+    """Whether a row with these keys is the header of a feature table."""
     return closest_layout(keys).matches(keys) >= 3
 
 

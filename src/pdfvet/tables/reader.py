@@ -57,6 +57,7 @@ class Batch:
 
     @property
     def usable(self) -> NDArray[np.bool_]:
+        """Which rows have no problem."""
         mask = np.ones(len(self.rows), bool)
         mask[list(self.problems)] = False
         return mask
@@ -151,6 +152,7 @@ def read_table(
 
 
 def read_labelled(path: Path | str, *, required: Collection[str] = PAPER_COLUMNS, further: Further = ()) -> Table:
+    """Read a whole file, and refuse one without labels."""
     table = read_table(path, required=required, further=further)
     if table.malicious is None:
         raise TableError(f"{path} has no labels: {_LABEL_ADVICE}")

@@ -21,6 +21,7 @@ from pdfvet.models.trees import Matrix
 _ROBUST = {"lambda_l2": 0.1, "feature_fraction": 0.3, "min_data_in_leaf": 40}
 _PLAIN, _PLAIN_TREES = {"max_depth": 7, "learning_rate": 0.2}, 250
 _EVASION, _EVASION_TREES = {"num_leaves": 63, "lambda_l2": 5, "feature_fraction": 0.6}, 100
+_ROWS_FOR_A_TREE, _FEWEST_TREES = 50, 100  # on a small table, more trees only cost time
 _SURROGATE_TREES, _MIMICRY_TRIES, _GUIDED_WEIGHT = 40, 15, 0.04
 # For the three views of a row: whole, in the paper's columns, and as another extractor would give it.
 _VIEW_WEIGHTS, _PLAIN_VIEW_WEIGHTS = (0.6, 2, 0.4), (0, 1, 0.02)
@@ -113,4 +114,5 @@ def _boost(
     inputs: Matrix, labels: Any, weights: Matrix | None, settings: dict[str, Any], trees: int, random: Generator
 ) -> lightgbm.Booster:
     settings = {**LIGHTGBM, **settings, "seed": int(random.integers(1 << 30))}
-    return lightgbm.train(settings, lightgbm.Dataset(inputs, labels, weight=weights), trees)
+    worthwhile = max(len(inputs) // _ROWS_FOR_A_TREE, _FEWEST_TREES)
+    return lightgbm.train(settings, lightgbm.Dataset(inputs, labels, weight=weights), min(trees, worthwhile))

@@ -82,6 +82,7 @@ def on_all_rows(setup: Setup, learner: str) -> Results:
 
 
 def tuning(setup: Setup, learner: learners.Learner, task: str) -> Results:
+    """The paper's grid search for one learner and task."""
     train = setup.split.non_evasive.train if "non-evasive" in task else setup.split.train
     labels = np.asarray(evasive_flags(train) if task == "evasive" else train.labels, bool)
     tuned = learners.tune(learner, inputs(train), labels, seed=setup.seed)

@@ -32,6 +32,7 @@ _SMALL_KB = 20
 
 
 def twins(setup: Setup) -> Results:
+    """The systems on a split that keeps twins together."""
     from sklearn.model_selection import GroupKFold
 
     # One large group can sway a single split, so every row is held out once.
@@ -55,6 +56,8 @@ def twins(setup: Setup) -> Results:
 
 
 def sizes(setup: Setup) -> Results:
+    """How much the systems lean on whole and fractional sizes."""
+
     def resized(table: Table, resize: Callable[[Matrix], Matrix]) -> Table:
         rows = table.rows.copy()
         column(rows, "pdfsize")[:] = resize(column(rows, "pdfsize"))
@@ -71,6 +74,7 @@ def sizes(setup: Setup) -> Results:
 
 
 def unseen_generator(setup: Setup) -> Results:
+    """Table 8 with a generator that is fitted to unseen rows."""
     results, baseline = Results(), setup.systems["baseline"]
     unseen, seen = (misjudged(baseline, part) for part in (setup.split.evasive.validation, setup.split.evasive.train))
     # A generator with fewer rows is also a worse one, so the control gets as many of each class.
@@ -100,6 +104,7 @@ def _benign(setup: Setup) -> Matrix:
 
 
 def attacks(setup: Setup) -> Results:
+    """The systems on PDFrate's real attacks."""
     results, sets = Results(), _attacks(setup)
     _flagged(results, "pdfrate-attacks", setup.systems, sets)
     results.note("pdfrate-attacks", "Rows: " + ", ".join(f"{len(rows)} {name}" for name, rows in sets.items()) + ".")
@@ -107,6 +112,7 @@ def attacks(setup: Setup) -> Results:
 
 
 def benign(setup: Setup) -> Results:
+    """False alarms on real benign files."""
     results, rows = Results(), _benign(setup)
     small = column(rows, "pdfsize") < _SMALL_KB
     sets = {"all files": rows, f"under {_SMALL_KB} kB": rows[small], f"{_SMALL_KB} kB or more": rows[~small]}
@@ -117,6 +123,7 @@ def benign(setup: Setup) -> Results:
 
 
 def low_false_alarms(setup: Setup) -> Results:
+    """Detection at fixed, low rates of false alarms."""
     results, random = Results(), np.random.default_rng(setup.seed)
     tests = {"validation": setup.split.validation, "distinct RIT": prepare.merge([setup.load("rit2026")])}
     for name, test in tests.items():
@@ -131,6 +138,7 @@ def low_false_alarms(setup: Setup) -> Results:
 
 
 def forest_vote(setup: Setup) -> Results:
+    """The evasion model beside a forest's split vote."""
     from sklearn.ensemble import RandomForestClassifier
 
     test = setup.split.validation

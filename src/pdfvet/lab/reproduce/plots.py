@@ -12,6 +12,7 @@ _LINES = ("-", "-", "--", ":")  # the three approaches often lie on top of each 
 
 
 def roc_curves(curves: dict[str, list[list[float]]], aucs: dict[str, float]) -> Figure:
+    """Draw each system's ROC curve."""
     figure = Figure(figsize=(9, 4), layout="constrained")
     whole, near_zero = figure.subplots(1, 2, sharey=True)
     for (system, (fpr, tpr)), colour, line in zip(curves.items(), COLOURS, _LINES, strict=False):
@@ -27,6 +28,7 @@ def roc_curves(curves: dict[str, list[list[float]]], aucs: dict[str, float]) -> 
 
 
 def confusion_matrices(confusions: dict[str, list[int]]) -> Figure:
+    """Draw confusion matrices side by side."""
     across = min(len(confusions), 3)
     down = math.ceil(len(confusions) / across)
     figure = Figure(figsize=(3.1 * across, 2.7 * down), layout="constrained")
@@ -64,6 +66,7 @@ def flagged_shares(values: dict[Key, Value]) -> Figure:
 
 
 def differences(gaps: dict[Key, float], tolerance: float) -> Figure:
+    """Draw how far the measured figures are from the published ones."""
     tables = list(dict.fromkeys(key.table for key in gaps))
     figure = Figure(figsize=(9, 1.1 + 0.32 * len(tables)), layout="constrained")
     axes = figure.subplots()

@@ -14,6 +14,8 @@ TOLERANCE = 2  # points
 
 
 class Cell(NamedTuple):
+    """One figure, as the page shows it."""
+
     measured: str = ""
     published: str = ""
     interval: str = ""
@@ -21,6 +23,8 @@ class Cell(NamedTuple):
 
 
 class View(NamedTuple):
+    """One section, ready for the template."""
+
     section: sections.Section
     metrics: list[str]
     rows: dict[tuple[str, str], list[Cell]]
@@ -38,6 +42,7 @@ def gaps(results: Results) -> dict[Key, float]:
 
 
 def render(results: Results, seed: int) -> str:
+    """Return the report as one HTML page."""
     differences = gaps(results)
     far = {key for key, gap in differences.items() if abs(gap) > TOLERANCE}
     tables = {key.table for key in results.values}.union(results.notes)

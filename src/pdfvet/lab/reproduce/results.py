@@ -19,6 +19,8 @@ _CURVE_FPRS = np.unique(np.concatenate([np.geomspace(1e-4, 1, 200), np.linspace(
 
 
 class Key(NamedTuple):
+    """Which figure a value is."""
+
     table: str
     model: str
     task: str
@@ -35,22 +37,28 @@ class Value(NamedTuple):
 
 @dataclass
 class Results:
+    """All that a run has measured."""
+
     values: dict[Key, Value] = field(default_factory=dict)
     curves: dict[str, dict[str, list[list[float]]]] = field(default_factory=dict)  # table, model: FPRs and TPRs
     confusions: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # table, title: TN, FP, FN, TP
     notes: dict[str, list[str]] = field(default_factory=dict)  # by table
 
     def add(self, table: str, model: str, task: str, values: Mapping[str, Value]) -> None:
+        """Record a model's figures, by metric."""
         known = {metric: value for metric, value in values.items() if not math.isnan(value.measured)}
         self.values.update({Key(table, model, task, metric): value for metric, value in known.items()})
 
     def note(self, table: str, *lines: str) -> None:
+        """Add remarks to a table."""
         self.notes.setdefault(table, []).extend(lines)
 
     def add_confusion(self, table: str, title: str, metrics: Metrics) -> None:
+        """Record a confusion matrix."""
         self.confusions.setdefault(table, {})[title] = [metrics.tn, metrics.fp, metrics.fn, metrics.tp]
 
     def add_curve(self, table: str, model: str, labels: ArrayLike, scores: ArrayLike) -> None:
+        """Record a ROC curve."""
         from sklearn.metrics import roc_curve
 
         fpr, tpr, _ = roc_curve(labels, scores)
@@ -58,6 +66,7 @@ class Results:
         self.curves.setdefault(table, {})[model] = np.round(points, 6).tolist()
 
     def update(self, other: Self) -> None:
+        """Take in another part's results."""
         self.values |= other.values
         self.curves |= other.curves
         self.confusions |= other.confusions
@@ -65,20 +74,24 @@ class Results:
             self.note(table, *lines)
 
     def to_dict(self) -> dict[str, Any]:
+        """The stored form."""
         return vars(self) | {"values": list(self.values.items())}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Read the stored form."""
         values = {Key(*key): Value(*value) for key, value in stored["values"]}
         return cls(values, stored["curves"], stored["confusions"], stored["notes"])
 
 
 def share(count: int, total: int) -> Value:
+    """A count as a percentage, with its interval."""
     low, high = wilson_interval(count, total)
     return Value(100 * count / total, 100 * low, 100 * high) if total else Value(math.nan)
 
 
 def share_of(flags: ArrayLike) -> Value:
+    """The percentage of true flags, with its interval."""
     return share(int(np.sum(flags)), int(np.size(flags)))
 
 
@@ -121,10 +134,12 @@ def published() -> dict[Key, float]:
 
 
 def published_value(key: Key) -> float | None:
+    """The paper's figure, if it gives one."""
     return published().get(key._replace(table="8") if key.table == AUTHORS_ROWS else key)
 
 
 def number(metric: str, value: float | None) -> str:
+    """Write a figure as its metric is usually written."""
     if value is None:
         return ""
     digits = 4 if metric == "auc" else 0 if metric.endswith("rows") or metric == "best depth" else 2

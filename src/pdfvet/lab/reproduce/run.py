@@ -24,6 +24,8 @@ REPORT_FILE, RESULTS_FILE, _PARTS_FOLDER = "report.html", "results.csv", "finish
 
 @dataclass(frozen=True)
 class Part:
+    """An experiment that runs and is stored on its own."""
+
     name: str
     run: Callable[[Setup], Results]
     chosen_by: tuple[str, ...]  # values of --table

@@ -6,6 +6,8 @@ from pdfvet.lab.reproduce.results import AUTHORS_ROWS
 
 
 class Section(NamedTuple):
+    """What the report says about one table."""
+
     table: str
     title: str
     text: str

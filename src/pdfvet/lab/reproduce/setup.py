@@ -20,6 +20,8 @@ Scores = tuple[Matrix, Matrix | None]  # malicious, evasive
 
 @dataclass(frozen=True)
 class Setup:
+    """A run's options."""
+
     out: Path
     data: Path | None
     seed: int
@@ -31,6 +33,7 @@ class Setup:
 
     @property
     def split(self) -> datasets.PaperSplit:
+        """The paper's split."""
         return _split(self.data)
 
     @property
@@ -39,10 +42,12 @@ class Setup:
         return _systems(self.data, self.seed)
 
     def files(self, name: str) -> list[Path]:
+        """A data set's files, or the one that was given in their place."""
         supplied = {"university": self.university, "generated": self.generated}.get(name)
         return [supplied] if supplied else datasets.files(name, self.data)
 
     def load(self, name: str) -> Table:
+        """A data set's labelled rows."""
         return concatenate(map(read_labelled, self.files(name)))
 
 
@@ -55,14 +60,17 @@ def _systems(data: Path | None, seed: int) -> Systems:
 
 
 def fit_systems(train: Table, seed: int) -> Systems:
+    """Fit the paper's four systems."""
     return {name: fit_system(name, train.rows, train.labels, train.evasive, seed=seed) for name in PAPER_SETTINGS}
 
 
 def inputs(table: Table) -> Matrix:
+    """The paper's 20 columns."""
     return table.rows[:, : len(PAPER_COLUMNS)]
 
 
 def evasive_flags(table: Table) -> Matrix:
+    """The evasion labels; 0 where the table has none."""
     return np.zeros(len(table)) if table.evasive is None else table.evasive
 
 
@@ -72,6 +80,7 @@ def measure_systems(results: Results, name: str, systems: Systems, test: Table, 
 
 
 def record(results: Results, name: str, scores: dict[str, Scores], test: Table, *, curves: bool = False) -> None:
+    """Record the figures of each system's scores on `test` as the table `name`."""
     for system, (malicious, evasive) in scores.items():
         results.add(name, system, "malicious", rates(measure(test.labels, malicious)))
         if evasive is not None and test.evasive is not None and not np.isnan(test.evasive).any():

@@ -14,6 +14,7 @@ GENERATED_FILE = "generated.parquet"
 
 
 def data(setup: Setup) -> Results:
+    """The sizes of the paper's tables."""
     results = Results()
     for name, task, table in (
         ("non-evasive", "published table", setup.split.non_evasive.whole),
@@ -25,6 +26,7 @@ def data(setup: Setup) -> Results:
 
 
 def table_6(setup: Setup) -> Results:
+    """The four systems on the validation rows."""
     results, test = Results(), setup.split.validation
     measure_systems(results, "6", setup.systems, test, curves=True)
     for system, model in setup.systems.items():
@@ -36,6 +38,7 @@ def table_6(setup: Setup) -> Results:
 
 
 def components(setup: Setup) -> Results:
+    """Figure 4, and the figures that the paper gives outside its tables."""
     results, split = Results(), setup.split
     evasive_only = fit_system("baseline", split.evasive.train.rows, split.evasive.train.labels, seed=setup.seed)
     models = {name: setup.systems[name] for name in ("baseline", "adversarial")} | {"evasive-only": evasive_only}
@@ -59,10 +62,12 @@ def _outside_test(setup: Setup, name: str, test: Table) -> Results:
 
 
 def table_7(setup: Setup) -> Results:
+    """The four systems on the university's files."""
     return _outside_test(setup, "7", setup.load("university"))
 
 
 def rit(setup: Setup) -> Results:
+    """The four systems on RIT-PDFMal-2026, which the paper did not have."""
     test = setup.load("rit2026")
     results = _outside_test(setup, "rit2026", test)
     measure_systems(results, "rit2026-distinct", setup.systems, prepare.merge([test]))
@@ -70,19 +75,23 @@ def rit(setup: Setup) -> Results:
 
 
 def table_8_authors(setup: Setup) -> Results:
+    """The four systems on the authors' generated rows."""
     return _outside_test(setup, AUTHORS_ROWS, prepare.marked(setup.load("generated"), True))
 
 
 def generated_from(setup: Setup, source: Table, count: int) -> Table:
+    """Generate evasive rows, in the paper's mix of classes."""
     chunks = generate(source, *class_counts(count, MALICIOUS_SHARE), epochs=setup.epochs, seed=setup.seed)
     return prepare.marked(concatenate(chunks), True)
 
 
 def describe_source(source: Table) -> str:
+    """Say what a generator was fitted to."""
     return f"Fitted to {source.labels.sum():,} malicious and {len(source) - source.labels.sum():,} benign rows."
 
 
 def table_8(setup: Setup) -> Results:
+    """The four systems on rows that are generated anew."""
     from pdfvet.lab.synth.assessment import Assessment
 
     evasive = setup.split.evasive.whole

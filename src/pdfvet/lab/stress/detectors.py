@@ -68,6 +68,7 @@ class Command:
             raise PdfvetError(f"there is no program to run in the command `{self.line}`")
 
     def __call__(self, files: Sequence[bytes]) -> list[Answer]:
+        """Judge the files, under names that tell nothing."""
         with tempfile.TemporaryDirectory(prefix="pdfvet-stress-") as folder:
             paths = [Path(folder, f"file-{number:07}.pdf") for number in range(len(files))]
             for path, data in zip(paths, files, strict=True):

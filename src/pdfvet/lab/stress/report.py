@@ -26,6 +26,8 @@ _COLOURS = (*COLOURS, "#000000", "#E69F00", "#56B4E9")
 
 @dataclass(frozen=True)
 class Result:
+    """What one detector flagged under one attack."""
+
     level: str  # a key of TITLES
     attack: str
     system: str
@@ -44,10 +46,12 @@ class Grid:
 
     @property
     def header(self) -> list[str]:
+        """The column titles."""
         return ["Attack", "Tried", *self.systems]
 
     @property
     def lines(self) -> list[list[str]]:
+        """The rows, as text."""
         return [
             [attack, f"{self.totals[attack]:,}", *(percent(share, 1) for share in shares)]
             for attack, shares in self.shares.items()
@@ -55,6 +59,7 @@ class Grid:
 
 
 def grids(results: Sequence[Result]) -> list[Grid]:
+    """Arrange results by level."""
     found = []
     for level, title in TITLES.items():
         if chosen := [result for result in results if result.level == level]:
@@ -65,10 +70,12 @@ def grids(results: Sequence[Result]) -> list[Grid]:
 
 
 def as_text(results: Sequence[Result]) -> str:
+    """Return the tables, for a terminal."""
     return "\n\n".join(f"{grid.title}\n\n{text_table(grid.header, grid.lines)}" for grid in grids(results))
 
 
 def plot(panels: Sequence[Grid]) -> Figure:
+    """Draw a bar chart for each level."""
     heights = [len(grid.shares) * (len(grid.systems) + 1.5) * 0.085 + 0.6 for grid in panels]
     figure = Figure(figsize=(8.5, sum(heights) + 0.8), layout="constrained")
     systems = list(dict.fromkeys(system for grid in panels for system in grid.systems))

@@ -47,6 +47,7 @@ class Assessment:
         self.invalid_rows = 0
 
     def add(self, chunk: Table) -> None:
+        """Take in some generated rows."""
         frame = _frame(chunk.rows, self.columns)
         try:
             self._schema.validate(frame, lazy=True)
@@ -76,6 +77,7 @@ class Assessment:
         return float(np.nanmean(gaps)) if not np.isnan(gaps).all() else 0.0
 
     def summary(self) -> list[str]:
+        """Lines for the user."""
         hashes = np.concatenate(self._hashes)
         total, repeats = len(hashes), len(hashes) - len(np.unique(hashes))
         copies = int(np.isin(hashes, _hashes(_frame(self._source.rows, self.columns))).sum())

@@ -79,6 +79,7 @@ def misjudged(model: Model, table: Table) -> Table:
 
 
 def class_counts(rows: int, malicious_share: float) -> tuple[int, int]:
+    """How many of the rows are to be malicious, and how many benign."""
     malicious = round(rows * malicious_share)
     return malicious, rows - malicious
 

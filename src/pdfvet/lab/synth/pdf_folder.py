@@ -27,6 +27,7 @@ class PdfFolder:
         self.reasons: Counter[str] = Counter()
 
     def add(self, rows: Matrix, malicious: ArrayLike, unreadable: Container[int] = ()) -> None:
+        """Write a PDF for each row that can have one."""
         self.folder.mkdir(parents=True, exist_ok=True)
         labels = ["" if np.isnan(label) else int(label) for label in np.broadcast_to(malicious, len(rows))]
         with (self.folder / MANIFEST).open("a", newline="") as manifest:
@@ -46,6 +47,7 @@ class PdfFolder:
                 writer.writerow((self.rows, name, label, reason))
 
     def summary(self) -> list[str]:
+        """Lines for the user."""
         matched = self.rows - self.reasons.total()
         return [
             f"PDFs: {matched:,} of {self.rows:,} rows ({matched / max(self.rows, 1):.1%}) have a file in {self.folder} "
