@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import corpus_folder
+from conftest import ROOT, corpus_folder
 from model_helpers import documents, exploits, write_table
 from table_helpers import parse
 
@@ -18,6 +18,7 @@ from pdfvet.lab.inert import build, wrap
 from pdfvet.lab.seen import trained_on
 from pdfvet.models import load_model, save_model
 from pdfvet.pipeline import Pipeline
+from pdfvet.pipeline.deep import DEEP_COLUMNS
 from pdfvet.tables import read_table
 
 
@@ -116,3 +117,11 @@ def test_the_released_models_load_and_stay_in_format_1(tmp_path):
     assert (hardened.info.version, len(hardened.inputs.names)) == ("6c3a079c9d90", 41)
     assert hardened.flags(np.concatenate([documents(3), exploits(3)])).tolist() == [False] * 3 + [True] * 3
     assert json.loads((tmp_path / "copy/model.json").read_text())["format_version"] == 1
+
+
+def test_the_deep_columns_hold_the_signs_of_a_lure():
+    data = (ROOT / "examples/lure.pdf").read_bytes()
+    report = Pipeline(Settings(), deep=True).scan(data, "")
+    row = dict(zip(DEEP_COLUMNS, report.deep, strict=True))
+    assert (row["codes"], row["lure.qr"], row["scripts"]) == (1, 1, 0)
+    assert row["lure score"] == report.scores.lure >= 0.5

@@ -38,12 +38,12 @@ _OF_PAGES: dict[str, Callable[[Page], float]] = {
 }
 # The others follow from a model or from settings, or say that a scan was cut short.
 _FINDINGS = [rule for rule in RULES if not rule.startswith(("model.", "user.", "policy.", "unread."))]
-DEEP_COLUMNS = (*_OF_FACTS, *_OF_PAGES, *(f"unmasked {name}" for name in COLUMNS), *_FINDINGS)
+DEEP_COLUMNS = (*_OF_FACTS, *_OF_PAGES, "lure score", *(f"unmasked {name}" for name in COLUMNS), *_FINDINGS)
 _POSITIONS = {column_key(name): at for at, name in enumerate(DEEP_COLUMNS)}
 
 
 def deep_row(
-    facts: Sequence[Facts], unmasked: Sequence[Sequence[float]], findings: Iterable[Finding]
+    facts: Sequence[Facts], unmasked: Sequence[Sequence[float]], findings: Iterable[Finding], lure_score: float
 ) -> tuple[float, ...]:
     """Return DEEP_COLUMNS. Counts of several PDFs are added up, but of their unmasked counts the highest is taken."""
     pages = [page for each in facts if each.pages for page in each.pages.seen]
@@ -53,6 +53,7 @@ def deep_row(
     return (
         *(sum(map(measure, facts)) for measure in _OF_FACTS.values()),
         *(sum(map(measure, pages)) for measure in _OF_PAGES.values()),
+        lure_score,
         *(map(max, zip(*unmasked, strict=True)) if unmasked else [math.nan] * len(COLUMNS)),
         *(found[rule] for rule in _FINDINGS),
     )

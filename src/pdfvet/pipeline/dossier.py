@@ -171,7 +171,7 @@ class Dossier:
         with self._budget.part():
             unmasked += [row for reading in readings for row in reading.unmasked_counts()]
         findings = [found for subject in self.subjects for found in subject.case.findings]
-        deep = deep_row([reading.facts for reading in readings], unmasked, findings)
+        deep = deep_row([reading.facts for reading in readings], unmasked, findings, self.interim().scores.lure or 0)
         if positions:
             whole.row = (*self._base.features, *(deep[at] for at in positions))
             whole.scores = self._bench.model.score_row(whole.row)
