@@ -23,8 +23,8 @@ _BITS = 32  # LightGBM's trees have up to 31 leaves by default
 _BLOCK_WORDS = 32  # each block of words has rows only for its own thresholds, which keeps a large forest's table small
 _LOW_BITS = np.array([(1 << count) - 1 for count in range(_BITS + 1)], np.uint32)
 _LARGEST = 1e301  # the bin that ends here holds all above an input's thresholds; the one after it is for unknown
-_CACHED_WORDS = 1 << 18
-_ROWS_AT_ONCE = 256
+_CACHED_WORDS = 1 << 17
+_ROWS_AT_ONCE = 64
 _MAX_LOOKUPS = 1 << 28
 
 
