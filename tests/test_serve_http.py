@@ -103,8 +103,8 @@ def test_a_container_gets_its_worst_verdict_and_its_members(http):
     assert (report["verdict"], report["sha256"]) == ("malicious", hashlib.sha256(mail).hexdigest())
     members = {member["path"]: member["verdict"] for member in report["members"]}
     assert members == {"mail.eml!file0": "clean", "mail.eml!file1!a.pdf": "malicious"}
-    assert "cmd.exe" in http.post("/v1/explain", content=mail).text
-    assert "cmd.exe" not in http.post("/v1/explain?member=0", content=mail).text
+    assert "cmd[.]exe" in http.post("/v1/explain", content=mail).text
+    assert "cmd[.]exe" not in http.post("/v1/explain?member=0", content=mail).text
     assert http.post("/v1/explain?member=2", content=mail).status_code == 400
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pdfvet.facts import Facts
+from pdfvet.pages.seen import Box, Pages
 from pdfvet.report import Location, Report
 
 
@@ -18,12 +19,26 @@ class ScriptView:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    """A page as a reader sees it, with its codes smudged."""
+
+    page: int
+    jpeg: bytes = field(repr=False)
+    size: tuple[int, int]  # in pixels
+    quoted: tuple[Box, ...]  # the places of the words that findings quote
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Original:
     """A PDF as it was scanned, out of any mail or archive around it."""
 
     name: str | None  # its path within the PDF that the report is about; None for that one itself
-    data: bytes = field(repr=False)
+    data: bytes = field(repr=False)  # empty for the clean members past the first 64 MB of a file on disk
     password: str = field(default="", repr=False)  # the one that opened it
+    pages: Pages | None = None  # None for an attached PDF with nothing notable
+    pictures: tuple[Picture, ...] = ()  # `render.explain.illustrate` adds them
+    problem: str = ""  # why it could not
 
 
 @dataclass(frozen=True, slots=True)

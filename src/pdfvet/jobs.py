@@ -18,6 +18,7 @@ class ScanJob(NamedTuple):
     spent: float = 0  # the seconds that went by until then
     passwords: tuple[str, ...] = ()  # for this input alone, before those of the settings
     opened: int | OSError | None = None  # the descriptor of the file at `source`, if the scanner has opened it
+    member: str | None = None  # the path of the one member to look at, as a report gives it
 
 
 class Step(NamedTuple):

@@ -118,16 +118,22 @@ class Scanner:
         return explanation.facts
 
     def submit(
-        self, source: Source, name: str | None = None, *, explain: bool = False, password: Password = None
+        self,
+        source: Source,
+        name: str | None = None,
+        *,
+        explain: bool = False,
+        password: Password = None,
+        member: str | None = None,
     ) -> Future[Outcome]:
-        """Queue one input. Given bytes, this never blocks."""
+        """Queue one input. Given bytes, this never blocks. With `member`, a report's path, all others are skipped."""
         job = job_for(source, name, self.settings.limits)
         if isinstance(job, Unreadable):
             report = self._report(job)
             future = _new_future()
             future.set_result(Outcome(report, (report,), explanations=(Explanation(report),) if explain else ()))
             return future
-        job = job._replace(explain=explain, passwords=_passwords(password))
+        job = job._replace(explain=explain, passwords=_passwords(password), member=member)
         return self._queue(job, partial(self._outcome, job))
 
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:

@@ -185,7 +185,9 @@ class Dossier:
 
 def _original(subject: Subject) -> Original:
     password = subject.reading.password_among(subject.passwords) if subject.reading else ""
-    return Original(subject.case.name, subject.data, password)
+    is_shown = subject.case.name is None or subject.case.is_notable
+    pages = subject.reading.facts.pages if subject.reading and is_shown else None
+    return Original(subject.case.name, subject.data, password, pages)
 
 
 def _views(facts: Facts, name: str | None) -> list[ScriptView]:

@@ -15,6 +15,7 @@ from pdfvet.pipeline.dossier import Bench, Dossier
 from pdfvet.pipeline.place import Place
 from pdfvet.report import AttachedFile, Location, Report, Verdict
 
+_SHOWN_BYTES = 64 << 20  # of the clean members that are kept, to draw their pages
 _log = logging.getLogger(__name__)
 
 
@@ -27,6 +28,7 @@ class Results:
         self._held: list[Report] = []
         self._pdf_paths: set[str] = set()
         self._has_stepped = self._has_members = False
+        self._shown_bytes = 0
 
     def step(self, place: Place, budget: Budget) -> None:
         """Announce a piece of work. An input that is one PDF of ordinary size needs no announcement."""
@@ -41,6 +43,13 @@ class Results:
         if place.dossier or not resume:
             return False
         return position <= resume and (position == resume or position != resume[: len(position)])
+
+    def is_unwanted(self, place: Place) -> bool:
+        """Tell whether the job asks for one member, and this place is neither in it nor on the way to it."""
+        if not self._job.member or place.dossier:
+            return False
+        member, path = f"{self._job.member}!", f"{place.path}!"
+        return not (member.startswith(path) or path.startswith(member))
 
     def resumes_in(self, place: Place) -> bool:
         return bool(self._job.resume) and self._job.resume[: len(place.position)] == place.position
@@ -58,7 +67,7 @@ class Results:
             self.harm.update(found.id for subject in dossier.subjects[first:] for found in subject.case.findings)
             return
         self._pdf_paths.add(place.path)
-        self._give(dossier.explanation() if self._job.explain else dossier.report(), place)
+        self._give(self._lightened(dossier.explanation()) if self._job.explain else dossier.report(), place)
 
     def was_pdf(self, place: Place) -> bool:
         return place.path in self._pdf_paths
@@ -87,6 +96,14 @@ class Results:
 
     def end(self, kind: str, is_bundle: bool) -> Walked:
         return Walked(self._own, kind, is_bundle or self._has_members)
+
+    def _lightened(self, explanation: Explanation) -> Explanation:
+        """Keep the explanations of a large mailbox from holding all of it."""
+        is_full = self._shown_bytes > _SHOWN_BYTES and isinstance(self._job.source, str)
+        if is_full and not explanation.report.verdict.flagged:
+            return replace(explanation, documents=tuple(replace(each, data=b"") for each in explanation.documents))
+        self._shown_bytes += explanation.report.size or 0
+        return explanation
 
     def _give(self, result: Report | Explanation, place: Place) -> None:
         held, self._held = self._held, []

@@ -160,7 +160,8 @@ class Walk:
                     self._budget.check_count(index)
                 names[member.name] += 1
                 name = member.name[-_LONGEST_NAME:] + (f" ({names[member.name]})" if names[member.name] > 1 else "")
-                if self._results.done_before(inner := place.member(member, name, index)):
+                inner = place.member(member, name, index)
+                if self._results.done_before(inner) or self._results.is_unwanted(inner):
                     continue
                 if is_many and member.span:
                     self._mail_parts.clear()

@@ -46,13 +46,17 @@ def search(sql: sqlite3.Connection, text: str, limit: int | None) -> Listing:
 
 
 def group_entries(
-    sql: sqlite3.Connection, group: int, labelled: bool | None, limit: int | None = None, offset: int = 0
+    sql: sqlite3.Connection,
+    group: int,
+    labelled: bool | None,
+    limit: int | None,
+    offset: int = 0,
+    seen: int | None = None,
 ) -> Iterator[Entry]:
-    """Yield a group's waiting files, its labelled ones, or with None all."""
-    query = (
-        f"SELECT id FROM files WHERE group_id = ? AND {_STATES[labelled]} ORDER BY priority DESC, id LIMIT ? OFFSET ?"
-    )
-    return entries(sql, sql.execute(query, [group, limit or -1, offset]).fetchall())
+    """Yield a group's waiting files, its labelled ones, or with None all; but none that came after `seen`."""
+    query = f"""SELECT id FROM files WHERE group_id = ? AND {_STATES[labelled]} AND arrived <= coalesce(?, arrived)
+        ORDER BY priority DESC, id LIMIT ? OFFSET ?"""
+    return entries(sql, sql.execute(query, [group, seen, limit or -1, offset]).fetchall())
 
 
 def as_seen(sql: sqlite3.Connection, group: int, labelled: bool, seen: int) -> list[sqlite3.Row]:

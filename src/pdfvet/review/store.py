@@ -141,12 +141,17 @@ class ReviewStore:
             return labels.history(sql, browse.file(sql, digest)["id"])
 
     def members(
-        self, group: int, labelled: bool | None = None, limit: int | None = None, offset: int = 0
+        self,
+        group: int,
+        labelled: bool | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        seen: int | None = None,
     ) -> list[Entry]:
-        """Return a group's files: all, or only the waiting or the labelled ones."""
+        """Return a group's files: all, or only the waiting or the labelled ones. None came after `seen`."""
         with self._database.transaction() as sql:
             browse.group(sql, group)
-            return list(browse.group_entries(sql, group, labelled, limit, offset))
+            return list(browse.group_entries(sql, group, labelled, limit, offset, seen))
 
     def note_listed(self, groups: Iterable[int], labelled: bool, seen: int) -> None:
         """Remember what a terminal shows of these groups, for a later `label_group` that has no `seen`."""

@@ -2,11 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from importlib.resources import files
-from typing import Any
+from collections.abc import Awaitable
+from typing import Annotated, Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import ClientDisconnect
@@ -14,28 +13,24 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pdfvet import __version__
 from pdfvet.errors import PdfvetError, TableError
+from pdfvet.outcome import Outcome
 from pdfvet.review.records import ConflictError, ReviewError, UnknownEntryError
 from pdfvet.serve import schema
 from pdfvet.serve.admission import BusyError, TooLargeError
 from pdfvet.serve.disarm_api import disarm_routes
+from pdfvet.serve.page_api import PAGE_FILES, page_routes
 from pdfvet.serve.received import new_request_id
 from pdfvet.serve.refusal import Refusal
 from pdfvet.serve.review_api import review_routes
 from pdfvet.serve.service import Service
 from pdfvet.serve.uploads import BadRequestError, Member, json_response, pick_member, receive_file
 
-# The explanation has inline styles, and inherits this policy in the page's frame.
-_POLICY = "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; "
-_PAGE_HEADERS = {"Content-Security-Policy": _POLICY + "script-src 'self'; connect-src 'self'; frame-ancestors 'none'"}
-_EXPLANATION_HEADERS = {"Content-Security-Policy": _POLICY + "sandbox"}
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/page.css": ("page.css", "text/css"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
+_EXPLANATION_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 }
-OPEN_PATHS = (*_PAGE, "/health", "/openapi.json")  # they need no token
+OPEN_PATHS = (*PAGE_FILES, "/health", "/openapi.json")  # they need no token
 _REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+MemberPath = Annotated[str | None, Query(description="A member's `path`. No other member is scanned.")]
 _REFUSALS = {
     TooLargeError: (413, "size"),
     BusyError: (503, "busy"),
@@ -77,15 +72,13 @@ def build_app(service: Service) -> ASGIApp:
         return json_response(report)
 
     @app.post("/v1/explain", response_class=HTMLResponse, **takes_file)
-    async def explain(request: Request, member: Member = None) -> Response:
-        """Return the page that `pdfvet explain --html` writes."""
-        from pdfvet.render.explain_html import render
-
+    async def explain(request: Request, member: Member = None, path: MemberPath = None) -> Response:
+        """Return the page that `pdfvet explain --html` writes: of every flagged member, unless one is named."""
         received = await receive_file(request, admission)
         with admission.scanning(len(received.data)):
-            outcome = await service.examine(received, explain=True)
+            outcome = await service.examine(received, explain=True, member=path)
             service.log(received, outcome.report, "explain")
-            page = await asyncio.to_thread(render, outcome.explanations[pick_member(outcome, member)])
+            page = await asyncio.to_thread(_explained, service, outcome, member, path)
         return HTMLResponse(page.encode(errors="backslashreplace"), headers=_EXPLANATION_HEADERS)
 
     @app.head("/health", include_in_schema=False)
@@ -110,8 +103,7 @@ def build_app(service: Service) -> ASGIApp:
     app.include_router(disarm_routes(service))
     if service.store:
         app.include_router(review_routes(service, service.store))
-    for path, (name, media_type) in _PAGE.items():
-        app.add_route(path, _asset(name, media_type), include_in_schema=False)
+    app.include_router(page_routes(service))
     if token_required:
         document = app.openapi()
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -134,6 +126,19 @@ def build_app(service: Service) -> ASGIApp:
     return scan_first
 
 
+def _explained(service: Service, outcome: Outcome, member: int | None, path: str | None) -> str:
+    from pdfvet.render import explain, explain_html
+
+    try:
+        chosen = (
+            explain.choose(outcome, path) if member is None else [outcome.explanations[pick_member(outcome, member)]]
+        )
+    except PdfvetError as error:
+        raise BadRequestError(str(error)) from None
+    is_whole = outcome.container and member is None and path is None
+    return explain_html.render_all(explain.illustrate(service.scanner, chosen), outcome if is_whole else None)
+
+
 def _with_request_id(scope: Scope, send: Send) -> Send:
     """Give a request its id, which is the caller's own if that is plain text, and name it in the response."""
     given = dict(scope["headers"]).get(b"x-request-id", b"")
@@ -145,12 +150,3 @@ def _with_request_id(scope: Scope, send: Send) -> Send:
         return send(message)
 
     return send_with_id
-
-
-def _asset(name: str, media_type: str) -> Callable[[Request], Awaitable[Response]]:
-    content = files("pdfvet.serve").joinpath("page", name).read_bytes()
-
-    async def send(_: Request) -> Response:
-        return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
-
-    return send

@@ -26,6 +26,7 @@ class Changed:
     """What a request did, and the number by which it can be undone."""
 
     detail: str
+    files: int
     revision: int | None
 
 
@@ -152,4 +153,4 @@ def _read_in_worker(service: Service, data: bytes, name: str) -> list[Given]:
 
 
 def _done(verb: str, change: Change) -> Changed:
-    return Changed(summary(verb, change), change.revision)
+    return Changed(summary(verb, change), change.files, change.revision)

@@ -51,9 +51,11 @@ class Service:
             await self._collector.add(outcome.reports, self.scanner.thresholds.malicious)
         return outcome
 
-    async def examine(self, received: Received, *, explain: bool = False) -> Outcome:
+    async def examine(self, received: Received, *, explain: bool = False, member: str | None = None) -> Outcome:
         """Scan without a trace, as for a second look at a file."""
-        future = self.scanner.submit(received.data, received.name, explain=explain, password=received.passwords)
+        future = self.scanner.submit(
+            received.data, received.name, explain=explain, password=received.passwords, member=member
+        )
         return await asyncio.wrap_future(future)
 
     def log(self, received: Received, report: Report, action: str) -> None:
