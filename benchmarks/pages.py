@@ -10,7 +10,7 @@ from pathlib import Path
 from processes import measure
 
 from pdfvet import Settings
-from pdfvet.memory import keep_freed_memory
+from pdfvet.memory import reuse_freed_memory
 from pdfvet.pages import look
 from pdfvet.pages.ocr import engine
 from pdfvet.pipeline import Pipeline
@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take only every so-manieth file")
     options = parser.parse_args()
     files = sorted(path for folder in options.folders for path in folder.rglob("*.pdf"))[:: options.every]
-    keep_freed_memory()
+    reuse_freed_memory()
     pipeline, looking, reading = Pipeline(Settings()), Stopwatch(look, "look"), Stopwatch(engine, "_run")
     for path in files[:: max(len(files) // 20, 1)]:  # so that loading libraries and models does not count
         pipeline.scan(path.read_bytes(), path.name)

@@ -76,8 +76,9 @@ def test_words_that_are_no_text_are_read(way, lines):
     assert page.lettering == ("text" if len(lines) > 1 else "outlines" if way == "outlines" else "picture")
 
 
-def test_a_number_that_is_a_picture_in_a_line_of_text():
-    page = first_page(pictured(written(["1-800-555-0142"], (310, 70)), (300, 300, 110, 25)), PROSE[:25])
+@pytest.mark.parametrize("bottom", [300, 20], ids=["in the text", "in the margin"])
+def test_a_number_that_is_a_picture_beside_text(bottom):
+    page = first_page(pictured(written(["1-800-555-0142"], (310, 70)), (300, bottom, 110, 25)), [*PROSE[:25], "Call us"])
     assert [phone.number for phone in page.phones] == [NUMBER]
 
 
@@ -89,10 +90,21 @@ def test_accents(line):
     assert first_page(pictured(written([line]))).text == line + "\n"
 
 
+@pytest.mark.parametrize("line", ["Ваша посылка ожидает в отделении", "Подробнее на сайте post.example.com"])
+def test_cyrillic(line):
+    assert first_page(pictured(written([line]))).text == line + "\n"
+
+
 @pytest.mark.skipif(not CJK.exists(), reason="needs fonts-noto-cjk")
 @pytest.mark.parametrize("line", ["来週の会議はオンラインで行います", "下周的会议将在网上举行"])
 def test_japanese_and_chinese(line):
     assert first_page(pictured(written([line], font=CJK))).text == line + "\n"
+
+
+@pytest.mark.parametrize("way", ["small", "grey on grey", "outlines"])
+def test_the_short_cuts_read_what_the_whole_page_gives(way):
+    quick, full = (first_page(PICTURED[way], PROSE[:20], thorough=thorough) for thorough in (False, True))
+    assert (quick.text, quick.phones, quick.lettering) == (full.text, full.phones, full.lettering)
 
 
 def test_a_pictured_button_labels_its_link():

@@ -5,16 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import zxingcpp
-from PIL import Image, ImageFilter
 
 from pdfvet.pages.sheet import Pixels, Rect
 
-_FORMATS = {
-    zxingcpp.BarcodeFormat.QRCode: "QR Code",
-    zxingcpp.BarcodeFormat.DataMatrix: "Data Matrix",
-    zxingcpp.BarcodeFormat.Aztec: "Aztec",
-}
+_FORMATS = {"QRCode": "QR Code", "DataMatrix": "Data Matrix", "Aztec": "Aztec"}
 _MARGIN = 12  # pixels: a code's quiet zone may be the page around it
 _SQUARE_SIDE = 360
 _MOST_RETRIES = 8
@@ -74,13 +68,15 @@ def _is_row(line: str) -> bool:
 
 def _read(pixels: Pixels, x_scale: float = 1, y_scale: float = 1) -> list[Found]:
     """A code that was found and could not be read comes with no text."""
+    import zxingcpp
+
     height, width = pixels.shape
     padded = np.full((height + 2 * _MARGIN, width + 2 * _MARGIN), 255, np.uint8)
     padded[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] = pixels
     found = []
     for code in zxingcpp.read_barcodes(
         padded,
-        formats=zxingcpp.BarcodeFormats(list(_FORMATS)),
+        formats=zxingcpp.BarcodeFormats([zxingcpp.BarcodeFormat[name] for name in _FORMATS]),
         try_rotate=False,  # these codes are found at any angle
         text_mode=zxingcpp.TextMode.Plain,
         return_errors=True,
@@ -88,7 +84,7 @@ def _read(pixels: Pixels, x_scale: float = 1, y_scale: float = 1) -> list[Found]
         place = code.position
         corners = (place.top_left, place.top_right, place.bottom_left, place.bottom_right)
         xs, ys = [(at.x - _MARGIN) * x_scale for at in corners], [(at.y - _MARGIN) * y_scale for at in corners]
-        name = _FORMATS.get(code.symbology, str(code.format))
+        name = _FORMATS.get(code.symbology.name, str(code.format))
         if code.valid or name == "QR Code":
             found.append(Found(name, code.text if code.valid else "", (min(xs), min(ys), max(xs), max(ys))))
     return found
@@ -110,6 +106,8 @@ def _is_chequered(pixels: Pixels) -> bool:
 
 def _retouched(pixels: Pixels) -> Iterator[Pixels]:
     """Undo stretching and a dark frame, and close the gaps between dots or characters."""
+    from PIL import Image, ImageFilter
+
     picture = Image.fromarray(pixels)
     square = picture.resize((_SQUARE_SIDE, _SQUARE_SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
     yield np.asarray(square)

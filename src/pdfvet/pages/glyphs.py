@@ -11,12 +11,11 @@ from pdfvet.pages.layer import TextLayer
 from pdfvet.pages.sheet import Rect, Sheet
 
 _LOW, _HIGH = "acemnorsuvwxzавгежзиклмнопстхчшыьэюяαεικνοπστυω", "bdghklpqyбруфβγδζηθλμξρφχψ"  # noqa: RUF001
-_LEVEL = "0-9A-IK-PR-Z\u4e01-\u9fff\uac00-\ud7a3"
 # Neighbours of which one is higher than the other in any typeface, or else which are equally high.
 _UNEVEN = re.compile(f"([{_LOW}][{_HIGH}])|([{_HIGH}][{_LOW}])")
-_EVEN = re.compile(f"[{_LEVEL}]{{2}}|[{_LOW}]{{2}}")
+_EVEN = re.compile(f"[0-9A-IK-PR-Z\u0410-\u0413\u0415-\u0418\u041a-\u0425]{{2}}|[{_LOW}]{{2}}")
+_SQUARE = "[\u4e01-\u9fff\uac00-\ud7a3]{2}"  # slow to compile, so only when needed
 _LINE = re.compile(r"[^\r\n]{8,}")
-_NO_LETTER = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _PLAIN_SIGNS = re.compile(r"[\d\s.,:;/()\[\]%*_+=|$€£¥–—…·•\u2500-\u25ff\u3000-\u30ff\uff00-\uffef-]+")  # noqa: RUF001
 _HIGHER, _AS_HIGH = 1.12, 1.2
 _MOST_PAIRS, _LINES_READ = 8, 4
@@ -31,7 +30,10 @@ def doubtful_lines(layer: TextLayer, drawing: Drawing, shown: Rows) -> list[Rect
     is_short = len(text) < _SHORT_PAGE
     for line in _LINE.finditer(text):
         start, end = line.span()
-        if not (pair := _UNEVEN.search(text, start, end) or _EVEN.search(text, start, end)):
+        pair = _UNEVEN.search(text, start, end) or _EVEN.search(text, start, end)
+        if not pair and max(line[0]) > "\u4e00":
+            pair = re.compile(_SQUARE).search(text, start, end)
+        if not pair:
             signs = _PLAIN_SIGNS.sub("", line[0])
             if len(signs) >= 8 and len(set(signs)) > 3 and (is_short or not signs.isalpha()):
                 spans.append((start, end))
@@ -80,7 +82,7 @@ def missing_from(text: str, lines: list[str]) -> list[str]:
 
 def is_legible(text: str) -> bool:
     """Tell whether text is made of words, and not of the stray codes of a font that names no letters."""
-    return sum(map(len, re.findall(r"[^\W\d_]{2,}", text))) > len(text) / 2 > 10 * len(_NO_LETTER.findall(text))
+    return sum(map(len, re.findall(r"[^\W\d_]{2,}", text))) > len(text) / 2
 
 
 def _fits(kind: int | None, first: float, second: float) -> bool:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from pdfvet.pages.seen import Phone
 
@@ -14,7 +14,7 @@ _PLAIN = str.maketrans(_ZEROS + _ONES + _SIGNS, "0" * len(_ZEROS) + "1" * len(_O
 _FIGURE = f"[\\d{_ZEROS}{_ONES}]"
 _RUN = re.compile(rf"\d(?:[ .()/{_SIGNS}-]{{0,3}}\n?{_FIGURE}){{2,40}}+(?:[ .-]?[A-Z][A-Z\d]*+){{0,3}}")
 _DISGUISED = re.compile(
-    rf"(?<![^\W_\u2e80-\ud7ff])(?:(?={_FIGURE}*?[\dO\u041e]){_FIGURE}{{2,}}+|(?<=\+)[{_ONES}])(?![a-z])|[{_SIGNS}]"
+    rf"(?<![\dA-Za-z\u0400-\u04ff])(?:(?={_FIGURE}*?[\dO\u041e]){_FIGURE}{{2,}}+|(?<=\+)[{_ONES}])(?![a-z])|[{_SIGNS}]"
 )
 _SPACED_OUT = re.compile(r"(?:\b\d [ ()-]*){6}")
 _GAP = r"(?: ?[.-] ?\n?|[ \n])"
@@ -62,6 +62,11 @@ def find_phones(text: str) -> Iterator[Phone]:
             if last > run.start() and (dialled := _dialled(match, before, after)):
                 number, length = dialled
                 yield Phone(" ".join(text[first : places[match.start() + length - 1] + 1].split()), number)
+
+
+def asks_for_a_call(text: str) -> bool:
+    """Tell whether a text speaks of telephoning and gives no number, which may then be in a picture."""
+    return _has_phone_word(text) and not any(find_phones(text))
 
 
 def _dialled(match: re.Match[str], before: str, after: str) -> tuple[str, int] | None:
@@ -117,8 +122,10 @@ def _is_announced(before: str, after: str) -> bool:
     """Tell whether a word such as "call" stands beside a number, with no other figure in between."""
     earlier, later = _NO_DIGITS.match(before[::-1]), _NO_DIGITS.match(after.partition("\n")[0])
     words = f"{earlier[0][::-1] if earlier else ''} {later[0] if later and ':' not in later[0] else ''}"
-    if len(words) < 4 and words.isascii():
-        return False
+    return (len(words) > 3 or not words.isascii()) and _has_phone_word(words)
+
+
+def _has_phone_word(words: str) -> bool:
     if not words.isascii():
         words = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words)))
     return bool(_phone_words().search(words.lower()))
@@ -126,6 +133,6 @@ def _is_announced(before: str, after: str) -> bool:
 
 @cache
 def _phone_words() -> re.Pattern[str]:
-    lines = files(__package__).joinpath("phone_words.txt").read_text("utf-8").splitlines()
+    lines = Path(__file__).with_name("phone_words.txt").read_text("utf-8").splitlines()
     words = "|".join(re.escape(line).replace("\\$", "(?![a-z])") for line in lines if not line.startswith("#"))
     return re.compile(f"(?<![a-z])(?:{words})")

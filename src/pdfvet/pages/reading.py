@@ -20,7 +20,7 @@ from pdfvet.pages.sheet import Sheet
 from pdfvet.pages.spots import Spot
 from pdfvet.pages.viewing import Sight, Viewing
 
-_WORD = re.compile(r"[^\W\d_\u2e80-\ud7ff]{3,}|[\u2e80-\ud7ff]")
+_WORD = r"[\u2e80-\ud7ff]|[^\W\d_\u2e80-\ud7ff]{3,}"
 
 
 @dataclass(slots=True)
@@ -108,7 +108,7 @@ class PageReader:
         stack.enter_context(sheet.without(drawing.objects(hidden)))
         layer = stack.enter_context(closing(TextLayer(sheet)))
         clickable = [sheet.place(*spot.rect) for spot in spots]
-        look = self._viewing.begin(sheet, clickable, len(layer.raw), pages_left, every_word=every_word)
+        look = self._viewing.begin(sheet, clickable, layer.raw, pages_left, every_word=every_word)
         page = whole_page(drawing, sheet.width, sheet.height)
         doubtful = glyphs.doubtful_lines(layer, drawing, runs)
         if doubtful and glyphs.shows_other_words(sheet, layer, doubtful):
@@ -145,7 +145,7 @@ def _is_transcript(unseen: str, sight: Sight) -> bool:
     """Tell whether hidden text only repeats the picture, as the layer that makes a scan searchable does."""
     if sight.illegible > sight.work / 2:  # a script or a hand that OCR cannot check it against
         return True
-    shown, held = (set(_WORD.findall(text.casefold())) for text in (_joined(sight.lines), unseen))
+    shown, held = (set(re.findall(_WORD, text.casefold())) for text in (_joined(sight.lines), unseen))
     return len(shown & held) >= 0.4 * (len(held) if sight.is_whole else min(len(shown), len(held)))
 
 

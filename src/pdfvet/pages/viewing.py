@@ -14,13 +14,14 @@ from pdfvet.pages.codes import Found, read_codes, rows_of_cells
 from pdfvet.pages.drawing import TEXT, Drawing
 from pdfvet.pages.figures import FINE, Figure
 from pdfvet.pages.layer import Placed, TextLayer
+from pdfvet.pages.phones import asks_for_a_call
 from pdfvet.pages.seen import Code, Drawn, Lettering
 from pdfvet.pages.sheet import Pixels, Rect, Sheet, around
 
 if TYPE_CHECKING:
     from pdfvet.pages.ocr.transcript import Transcript
 
-# OCR's work is counted in lengths of line, each as long as the line is high. A full page of print has about 1,600.
+# OCR's work is counted in lengths of line, each as long as the line is high. A full page of print has about 2,300.
 _ALLOWANCE, _LEAST_ALLOWANCE = 5000, 250
 _SHORT_WORD, _PHONE_NUMBER, _MESSAGE = 3, 8, 60  # letters
 _NO_TEXT, _LITTLE_TEXT = 40, 200  # characters
@@ -70,10 +71,10 @@ class Viewing:
         self.known: dict[tuple[Rect, bytes], _Known] = {}
 
     def begin(
-        self, sheet: Sheet, clickable: list[Rect], characters: int, pages_left: int, *, every_word: bool
+        self, sheet: Sheet, clickable: list[Rect], text: str, pages_left: int, *, every_word: bool
     ) -> "Look":
-        """Turn to a page that has these links and this much text."""
-        return Look(self, sheet, clickable, characters, pages_left, every_word or self.thorough)
+        """Turn to a page that has these links and this text."""
+        return Look(self, sheet, clickable, text, pages_left, every_word or self.thorough)
 
 
 @dataclass(slots=True)
@@ -83,7 +84,7 @@ class Look:
     viewing: Viewing
     sheet: Sheet
     clickable: list[Rect]
-    characters: int
+    text: str
     pages_left: int
     every_word: bool
     sight: Sight = field(default_factory=Sight)
@@ -171,11 +172,11 @@ class Look:
         if strokes.longest_line < _SHORT_WORD:
             return None
         left, top, right, bottom = figure.rect
-        is_sparse = self.characters < _LITTLE_TEXT
+        is_sparse = len(self.text) < _LITTLE_TEXT
         if self.every_word or (is_sparse and (self.clickable or self.sight.codes)):
             return strokes.bounds
         is_at_edge = bottom < self.sheet.height * _LETTERHEAD or top > self.sheet.height * (1 - _LETTERHEAD)
-        if is_at_edge and self.characters >= _NO_TEXT and strokes.letters < _MESSAGE:
+        if is_at_edge and len(self.text) >= _NO_TEXT and strokes.letters < _MESSAGE and not asks_for_a_call(self.text):
             return None
         is_linked = any(x0 < right and left < x1 and y0 < bottom and top < y1 for x0, y0, x1, y1 in self.clickable)
         is_wordy = strokes.longest_line >= _PHONE_NUMBER

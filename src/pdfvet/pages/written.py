@@ -12,10 +12,10 @@ from pdfvet.urls import refang
 _UNSEEN = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 _DASHES = re.compile("[\u2010-\u2015\u2212]|(?<=\\d)\u30fc(?=\\d)")
 _MASKED = re.compile(r"[\])}](?:(?<=[.:/].)|(?<=dot.)|(?<=DOT.))")
-_WIDE = "\u2e80-\ud7ff"  # scripts that set no space around an address
+_WIDE = "[\u2e80-\ud7ff]+"  # scripts that set no space around an address; it is slow to compile, so only when needed
 _DOT = re.compile(r"[.:](?:(?<=:)//|(?<=\w\.)(?=[^\W\d_]{2})|(?<=\d\.)\d++\.\d++\.\d++[:/])")
-_TOKEN_END = re.compile(f'[\\s<>"“”«»{_WIDE}]|$')
-_NAME = f"[^\\W_{_WIDE}]"
+_TOKEN_END = re.compile(r'[\s<>"“”«»]|$')
+_NAME = r"[^\W_]"
 _HOST = f"(?:{_NAME}(?:{_NAME}|-){{0,62}}+\\.){{1,10}}(?P<ending>{_NAME}(?:{_NAME}|-){{1,62}}+)"
 _ADDRESS = re.compile(
     f"(?P<scheme>(?:h[tx][tx]ps?|ftp)://\\S+|(?<![\\w.])(?:\\d{{1,3}}\\.){{3}}\\d{{1,3}}(?::\\d{{2,5}})?/[a-z]\\S*)"
@@ -60,12 +60,12 @@ def _addresses(text: str) -> Iterator[tuple[str, bool]]:
         earliest = max(end, dot.start() - 100)
         start = max(earliest, text.rfind(" ", earliest, dot.start()) + 1, text.rfind("\n", earliest, dot.start()) + 1)
         end = _TOKEN_END.search(text, dot.end(), dot.end() + _LONGEST_ADDRESS).start()  # type: ignore[union-attr]
-        word = text[start:end] if text[start:end].isascii() else re.sub(f"[{_WIDE}]", " ", text[start:end])
+        word = text[start:end]
         while word[-1] in "/-=&?_" and len(word) < _LONGEST_ADDRESS and (more := _CONTINUATION.match(text, end)):
             if "://" in more[0] or more[0].startswith("\nwww."):
                 break
             word, end = word + more[0][1:], more.end()
-        for match in _ADDRESS.finditer(word):
+        for match in _ADDRESS.finditer(word if word.isascii() else re.sub(_WIDE, " ", word)):
             if match["scheme"] or _is_host(match):
                 yield match[0].rstrip(".,;:!?)]}'"), bool(match["user"]) and not match["rest"]
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,11 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pdfvet.pages.ocr import cyrillic
 from pdfvet.pages.sheet import Pixels
 
 FINDER = Path(__file__).with_name("finder.onnx")
 READER = Path(__file__).with_name("reader.onnx")
 FINDER_STEP = 32  # the finder's input is a multiple of this on each side
+_LEAST_CERTAINTY = 0.85  # of a Cyrillic reading
 LINE_HEIGHT = 48  # pixels, as the reader takes them
 
 _DOUBLE_L = re.compile(r"(?<=[A-Za-z][aeiou])l1(?![\w.-]*\.\w)")  # misread in typewriter fonts; a host name may mean it
@@ -37,13 +40,29 @@ def line_map(picture: Pixels) -> NDArray[np.float32]:
 
 def read_line(picture: Pixels) -> Reading:
     """Read a grey picture of one line, which is LINE_HEIGHT high."""
-    (best,), (certainty,) = _run(READER, picture)
+    (best,), (certainty,), (shapes,) = _run(READER, picture)
+    reading = _decoded(best, certainty, _characters())
+    # The network passes over Cyrillic letters, or takes them for others with little certainty.
+    if reading.certainty < 0.98 or len(reading.text.strip()) < len(best) / 5:
+        other = _decoded(*cyrillic.likeliest(shapes), cyrillic.CHARACTERS)
+        is_better = other.certainty > reading.certainty or len(other.text) > 1.5 * len(reading.text.strip())
+        if is_better and other.certainty > _LEAST_CERTAINTY and (text := cyrillic.spelled(other.text)):
+            return Reading(text, other.places, other.certainty)
+    return reading
+
+
+def _decoded(best: NDArray[np.intp], certainty: NDArray[np.float32], characters: Sequence[str]) -> Reading:
     # The reader names a character, or none, at each step along the line. Repeats are one character.
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
-    characters = _characters()
     text = "".join(characters[index] for index in best[steps])
     text = _DOUBLE_L.sub("ll", text)
     return Reading(text, ((steps + 0.5) / len(best)).tolist(), float(certainty[steps].mean()) if text.strip() else 0)
+
+
+def line_shapes(picture: Pixels) -> NDArray[np.float32]:
+    """Return what the reader makes of the shapes in a line: a column of numbers for each step along it."""
+    shapes: NDArray[np.float32] = _run(READER, picture)[2][0]
+    return shapes
 
 
 def _run(network: Path, picture: Pixels) -> list[Any]:

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from pdfvet.pages.ocr import engine
 from pdfvet.pages.ocr.strips import Strip
+from pdfvet.pages.sheet import Pixels
 
 _LEGIBLE, _SURE = 0.6, 0.9
 _NARROWED = 0.9  # the reader's time grows with a line's length, but any narrower and it drops repeated digits
@@ -59,10 +60,11 @@ class LineReader:
         return best if best.reading.certainty >= _LEGIBLE else None
 
     def _read(self, strip: Strip) -> ReadStrip:
-        return ReadStrip(strip, _read_level(strip.cut(self._picture)))
+        return ReadStrip(strip, engine.read_line(prepared(strip.cut(self._picture))))
 
 
-def _read_level(line: Image.Image) -> engine.Reading:
+def prepared(line: Image.Image) -> Pixels:
+    """Return a level line as the reader takes it."""
     width = round(line.width * engine.LINE_HEIGHT / line.height * _NARROWED)
     size = (min(max(width, engine.LINE_HEIGHT // 2), _LONGEST), engine.LINE_HEIGHT)
-    return engine.read_line(np.asarray(ImageOps.autocontrast(line).resize(size, Image.Resampling.BILINEAR)))
+    return np.asarray(ImageOps.autocontrast(line).resize(size, Image.Resampling.BILINEAR))
