@@ -78,7 +78,9 @@ def test_words_that_are_no_text_are_read(way, lines):
 
 @pytest.mark.parametrize("bottom", [300, 20], ids=["in the text", "in the margin"])
 def test_a_number_that_is_a_picture_beside_text(bottom):
-    page = first_page(pictured(written(["1-800-555-0142"], (310, 70)), (300, bottom, 110, 25)), [*PROSE[:25], "Call us"])
+    page = first_page(
+        pictured(written(["1-800-555-0142"], (310, 70)), (300, bottom, 110, 25)), [*PROSE[:25], "Call us"]
+    )
     assert [phone.number for phone in page.phones] == [NUMBER]
 
 
@@ -91,8 +93,9 @@ def test_accents(line):
 
 
 @pytest.mark.parametrize("line", ["Ваша посылка ожидает в отделении", "Подробнее на сайте post.example.com"])
-def test_cyrillic(line):
-    assert first_page(pictured(written([line]))).text == line + "\n"
+@pytest.mark.parametrize("turn", [0, 180])
+def test_cyrillic(line, turn):
+    assert first_page(pictured(written([line]).rotate(turn))).text == line + "\n"
 
 
 @pytest.mark.skipif(not CJK.exists(), reason="needs fonts-noto-cjk")

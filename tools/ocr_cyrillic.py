@@ -8,6 +8,7 @@ import io
 import string
 import subprocess
 from random import Random
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from pdfvet.pages.ocr import cyrillic, engine, lines
 
 _LINES, _EPOCHS, _BATCH, _HIDDEN = 5000, 14, 32, 256
-_VOWELS, _CONSONANTS = "ооооееееаааиииууыяюэёієї", "нннттсссрррвввллккммддппббггззччййжжххшшццщщффььъ"  # noqa: RUF001
+_VOWELS, _CONSONANTS = "ооооееееаааиииууыяюэёієї", "нннттсссрррвввллккммддппббггззччййжжххшшццщщффььъ"
 _OTHER_SCRIPTS = [*map(chr, range(0x3041, 0x3094)), *map(chr, range(0x30A1, 0x30F4))] * 12
 _OTHER_SCRIPTS += [*map(chr, range(0x4E00, 0x9FA0, 5)), *map(chr, range(0xAC00, 0xD7A0, 7))]
 _AS_LATIN = str.maketrans(cyrillic.TWINS, cyrillic.LATIN_TWINS)
@@ -42,9 +43,9 @@ def main() -> None:
             shapes, labels = zip(*batch, strict=True)
             padded = torch.nn.utils.rnn.pad_sequence(list(shapes), batch_first=True).float().transpose(1, 2)
             scores = layers(padded / spread).permute(2, 0, 1).log_softmax(2)
-            lengths = tuple(map(len, shapes)), tuple(map(len, labels))
+            lengths = [torch.tensor([len(each) for each in part]) for part in (shapes, labels)]
             loss = torch.nn.functional.ctc_loss(
-                scores, torch.cat(labels), *lengths, reduction="sum", zero_infinity=True
+                scores, torch.cat(labels), lengths[0], lengths[1], reduction="sum", zero_infinity=True
             )
             optimizer.zero_grad()
             (loss / len(batch)).backward()
@@ -52,7 +53,12 @@ def main() -> None:
             schedule.step()
             losses.append(loss.item() / len(batch))
         print(f"loss for a line: {np.mean(losses):.2f}", flush=True)
-    weights = ((first.weight / spread).permute(2, 0, 1), first.bias, second.weight.permute(2, 0, 1), second.bias)
+    weights: tuple[Any, ...] = (
+        (first.weight / spread).permute(2, 0, 1),
+        first.bias,
+        second.weight.permute(2, 0, 1),
+        second.bias,
+    )
     np.savez_compressed(cyrillic.WEIGHTS, *(part.detach().half().contiguous().numpy() for part in weights))
 
 

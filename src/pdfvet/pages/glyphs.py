@@ -16,7 +16,7 @@ _UNEVEN = re.compile(f"([{_LOW}][{_HIGH}])|([{_HIGH}][{_LOW}])")
 _EVEN = re.compile(f"[0-9A-IK-PR-Z\u0410-\u0413\u0415-\u0418\u041a-\u0425]{{2}}|[{_LOW}]{{2}}")
 _SQUARE = "[\u4e01-\u9fff\uac00-\ud7a3]{2}"  # slow to compile, so only when needed
 _LINE = re.compile(r"[^\r\n]{8,}")
-_PLAIN_SIGNS = re.compile(r"[\d\s.,:;/()\[\]%*_+=|$€£¥–—…·•\u2500-\u25ff\u3000-\u30ff\uff00-\uffef-]+")  # noqa: RUF001
+_PLAIN_SIGNS = re.compile(r"[\d\s.,:;/()\[\]%*_+=|$€£¥…·•\u2013\u2014\u2500-\u25ff\u3000-\u30ff\uff00-\uffef-]+")
 _HIGHER, _AS_HIGH = 1.12, 1.2
 _MOST_PAIRS, _LINES_READ = 8, 4
 _SHORT_PAGE = 500  # characters: up to these, every line is checked at length

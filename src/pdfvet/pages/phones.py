@@ -33,7 +33,8 @@ _YEAR = r"(?:19|20)\d\d"
 _DATE = re.compile(rf"\b(?:\d\d?[./-]\d\d?[./-]{_YEAR}|{_YEAR}[./-]\d\d?[./-]\d\d?|{_YEAR} ?- ?{_YEAR})\b|^\d+\.\d+$")
 # Groups as numbers are written with no word to announce them: after a 0 or an area code, or else of usual lengths.
 _GROUPED = re.compile(
-    r"(?:0[1-9]\d{0,3}|(?:8 ?)?\(\d{2,5}\))(?:[ \n/-]*\d{2,8}){1,4}|0\d(?:\.\d\d){4}|8[ -]\d{3}[ -]\d{3}[ -]\d\d[ -]\d\d"
+    r"(?:0[1-9]\d{0,3}|(?:8 ?)?\(\d{2,5}\))(?:[ \n/-]*\d{2,8}){1,4}|0\d(?:\.\d\d){4}"
+    r"|8[ -]\d{3}[ -]\d{3}[ -]\d\d[ -]\d\d"
     rf"|\d{{2,3}}(?P<gap>[ -])\d{{3,4}}(?P=gap)(?:(?!{_YEAR})\d{{4}}|\d\d(?P=gap)\d\d)|[3-9]\d\d(?: \d\d){{3}}"
     r"|(?:1[568]\d\d|[34]00\d)-\d{4}"
 )

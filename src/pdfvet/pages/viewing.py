@@ -70,9 +70,7 @@ class Viewing:
         self.allowance = math.inf if thorough else _ALLOWANCE
         self.known: dict[tuple[Rect, bytes], _Known] = {}
 
-    def begin(
-        self, sheet: Sheet, clickable: list[Rect], text: str, pages_left: int, *, every_word: bool
-    ) -> "Look":
+    def begin(self, sheet: Sheet, clickable: list[Rect], text: str, pages_left: int, *, every_word: bool) -> "Look":
         """Turn to a page that has these links and this text."""
         return Look(self, sheet, clickable, text, pages_left, every_word or self.thorough)
 

@@ -31,13 +31,19 @@ def spelled(text: str) -> str | None:
     """Return a reading with its Cyrillic words in Cyrillic letters alone, or None if it has too few of them."""
     if len(_OWN_LETTER.findall(text)) < max(2, len(text) / 10):
         return None
-    return _WORD.sub(lambda word: word[0].translate(_TO_CYRILLIC), text)
+    return _WORD.sub(_respelled, text)
+
+
+def _respelled(match: re.Match[str]) -> str:
+    """Many letters differ from their capitals only in size, so a word of both kinds is taken to be in small ones."""
+    word = match[0].translate(_TO_CYRILLIC)
+    return word.upper() if sum(map(str.isupper, word)) > 0.8 * len(word) else word[0] + word[1:].lower()
 
 
 def _convolved(columns: NDArray[np.float32], kernel: NDArray[np.float32]) -> NDArray[np.float32]:
     """Weigh each column with its two neighbours."""
     padded = np.pad(columns, ((0, 0), (1, 1)))
-    return kernel[0] @ padded[:, :-2] + kernel[1] @ columns + kernel[2] @ padded[:, 2:]
+    return np.asarray(kernel[0] @ padded[:, :-2] + kernel[1] @ columns + kernel[2] @ padded[:, 2:])
 
 
 @cache

@@ -18,6 +18,7 @@ FINDER = Path(__file__).with_name("finder.onnx")
 READER = Path(__file__).with_name("reader.onnx")
 FINDER_STEP = 32  # the finder's input is a multiple of this on each side
 _LEAST_CERTAINTY = 0.85  # of a Cyrillic reading
+_CYRILLIC_TRUST = 0.95  # those layers are too sure of themselves, also of Latin that is upside down
 LINE_HEIGHT = 48  # pixels, as the reader takes them
 
 _DOUBLE_L = re.compile(r"(?<=[A-Za-z][aeiou])l1(?![\w.-]*\.\w)")  # misread in typewriter fonts; a host name may mean it
@@ -47,7 +48,7 @@ def read_line(picture: Pixels) -> Reading:
         other = _decoded(*cyrillic.likeliest(shapes), cyrillic.CHARACTERS)
         is_better = other.certainty > reading.certainty or len(other.text) > 1.5 * len(reading.text.strip())
         if is_better and other.certainty > _LEAST_CERTAINTY and (text := cyrillic.spelled(other.text)):
-            return Reading(text, other.places, other.certainty)
+            return Reading(text, other.places, other.certainty * _CYRILLIC_TRUST)
     return reading
 
 

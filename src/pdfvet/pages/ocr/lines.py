@@ -13,7 +13,7 @@ from pdfvet.pages.ocr import engine
 from pdfvet.pages.ocr.strips import Strip
 from pdfvet.pages.sheet import Pixels
 
-_LEGIBLE, _SURE = 0.6, 0.9
+_LEGIBLE, _SURE = 0.6, 0.96
 _NARROWED = 0.9  # the reader's time grows with a line's length, but any narrower and it drops repeated digits
 _LONGEST = 2800  # pixels of one line, which bounds the reader's memory
 _TRIALS = 4
@@ -54,7 +54,7 @@ class LineReader:
             self._trials -= 1
             if best.reading.certainty < _SURE:
                 other = self._read(best.strip.turned())
-                if other.reading.certainty > max(best.reading.certainty + 0.05, _LEGIBLE):
+                if other.reading.certainty > max(best.reading.certainty + 0.02, _LEGIBLE):
                     best, self._is_turned = other, not self._is_turned
         self._directions[round(best.strip.angle / (math.pi / 2)) % 4] += strip.length
         return best if best.reading.certainty >= _LEGIBLE else None
