@@ -1,0 +1,1 @@
+"""Compare pdfvet with real readers on PDFs that are respelled and damaged at random."""
