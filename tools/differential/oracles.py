@@ -71,8 +71,10 @@ def _fetched(function: Callable[..., int], encoding: str) -> str:
 
 
 def _filled(function: Callable[..., int]) -> bytes:
-    buffer, size = ctypes.create_string_buffer(1 << 16), ctypes.c_ulong()
-    return buffer.raw[: size.value] if function(buffer, len(buffer), size) else b""
+    size = ctypes.c_ulong()
+    function(None, 0, size)
+    buffer = ctypes.create_string_buffer(size.value)  # PDFium fills only a buffer of the very size
+    return buffer.raw if function(buffer, len(buffer), size) else b""
 
 
 def _pdfium(data: bytes) -> Sightings:
@@ -157,5 +159,5 @@ def _poppler(path: Path, kind: str) -> Sightings:
     elif kind == "file":
         yield "file", _run("pdfdetach", "-save", "1", "-o", "/dev/stdout", path).decode("latin-1")
     elif kind in ("launch", "share"):
-        page = _run("pdftohtml", "-xml", "-stdout", "-i", "-hidden", path).decode("utf-8", "replace")
+        page = _run("pdftohtml", "-stdout", "-i", "-hidden", path).decode("utf-8", "replace")
         yield from (("launch", html.unescape(target)) for target in re.findall(r'href="([^"#]*)', page))

@@ -1,5 +1,6 @@
 """Scan variants, ask the readers about those that are clean, and shrink the misses."""
 
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ class Trial:
     """Keeps count of the verdicts."""
 
     def __init__(self, pdfjs: Path | None = None) -> None:
+        logging.getLogger("pikepdf").setLevel(logging.CRITICAL)
         self.verdicts = Counter[str]()
         self._pipeline, self._pdfjs = Pipeline(Settings()), pdfjs
 

@@ -19,6 +19,7 @@ from pdfvet.report import Unread
 _STARTXREF = re.compile(rb"startxref\s*+(\d{1,18})")
 _NUMBER_BEFORE_OBJ = re.compile(rb"(?:[-+\d\s\0]++|%[^\r\n]*+)*+obj")
 _TELLING_KEYS = frozenset((*ACTIVE_NAMES, "S", *FILE_KEYS)) - {"FontMatrix", "Colors", "F"}
+_MOST_ROUNDS = 8
 _PACKING_KEYS = ("Length", "Filter", "DecodeParms", "F", "DP", "N", "First")
 
 
@@ -86,17 +87,22 @@ def _unpack_object_streams(layout: Layout, xrefs: Xrefs, thorough: bool) -> None
     found = [stream for stream in _streams(layout.candidates) if "First" in stream or stream.get("Type") == "ObjStm"]
     named = {number for _, numbers, _ in xrefs.packed for number in set(numbers.tolist())}
     known: dict[int, int] = {}
-    pending = found
-    while pending or named:
+    pending, seen = found, set[tuple[object, ...]]()
+    for _ in range(_MOST_ROUNDS):
         # Small ones first, so that a bomb can't use up the budget before the others are read.
         for stream in sorted(pending, key=lambda stream: store.number(stream.get("Length"))):
             known[id(stream)] = _count_definitions(store, stream)
             for area in packed.areas_of(store, stream, xrefs):
-                _add_area(layout, area, thorough)
+                if (identity := (stream.owner, area.data, *area.starts, *area.numbers)) not in seen:
+                    seen.add(identity)
+                    _add_area(layout, area, thorough)
         named -= {stream.owner.number for stream in found}
         found += [stream for number in sorted(named) for stream in store.streams(Ref(number))]
         named = set()
         pending = [stream for stream in found if known.get(id(stream)) != _count_definitions(store, stream)]
+        if not pending:
+            return
+    store.budget.record(Unread.DAMAGED, "The file's object streams depend on each other too deeply.")
 
 
 def _add_area(layout: Layout, area: Area, thorough: bool) -> None:

@@ -10,30 +10,38 @@ from pdfvet.pdf.loose import NUMBER, integer_readings
 from pdfvet.pdf.objects import Area, ObjectStore, Stream
 from pdfvet.pdf.syntax import GAP, parse
 from pdfvet.pdf.xref import Xrefs
+from pdfvet.report import Unread
 
 Members = list[tuple[int, int]]  # where a value starts, and its object's number
 _GAPS = re.compile(GAP + b"*+")
-_TABLE_WORD = re.compile(rb"%[^\r\n]*+|(" + NUMBER + rb")")
+# A reader may get past a stray letter in the table, but none gets through noise.
+_TABLE_WORD = re.compile(GAP + rb"*+[^-+.\d]?" + GAP + rb"*+(" + NUMBER + rb")")
 _NUMBER = re.compile(NUMBER)
 _SMALL_SHIFT = 2
 
 
 def areas_of(store: ObjectStore, stream: Stream, xrefs: Xrefs) -> Iterator[Area]:
     """Yield an area for each reading of the stream's data."""
-    for content in streams.read(store, stream):
+    readings = streams.read(store, stream)
+    for content in readings:
+        if any(other is not content and other.startswith(content) for other in readings):
+            continue  # the longer one has all its members
         firsts = sorted(_integers(store, stream, "First", len(content)))
         counts = _integers(store, stream, "N", len(content))
         store.budget.spend_objects(max(*counts, firsts[-1] // 16, 0))
         area = _plain_area(stream, content, firsts[0], max(counts)) if len(firsts) == len(counts) == 1 else None
         if area is None:
             store.is_in_doubt = True
-            tables = list(_odd_tables(store, content, max(*counts, firsts[-1] // 4, 0)))
+            tables = list(
+                _odd_tables(store, content, max(*counts, firsts[-1] // 4, 0), max(counts) * (content is readings[0]))
+            )
             members = [member for table in tables for first in firsts for member in _placed(table, first, max(counts))]
             area = _with(Area(content, [], stream.owner), members)
             area.is_odd = True
         if unlisted := list(_by_position(area, xrefs)):
             area = _with(area, unlisted)
-        yield area
+        if area.starts:
+            yield area
 
 
 def with_unlisted_members(store: ObjectStore, area: Area) -> Area:
@@ -68,17 +76,18 @@ def _plain_area(stream: Stream, content: bytes, first: int, count: int) -> Area 
     return Area(content, starts, stream.owner, numbers)
 
 
-def _odd_tables(store: ObjectStore, content: bytes, count: int) -> Iterator[list[list[int]]]:
+def _odd_tables(store: ObjectStore, content: bytes, count: int, least: int) -> Iterator[list[list[int]]]:
     """Yield the readings of each number in the table. It is read even past /First, because readers do."""
     for splits_at_signs in (False, True):
         table: list[list[int]] = []
-        for word in _TABLE_WORD.finditer(content):
+        position = 0
+        while len(table) < 2 * count and (word := _TABLE_WORD.match(content, position)):
             store.budget.check_time()
-            if len(table) >= 2 * count:
-                break
-            if word[1]:
-                parts = re.split(rb"(?<=\d)(?=[-+])", word[1]) if splits_at_signs else [word[1]]
-                table += map(integer_readings, parts)
+            parts = re.split(rb"(?<=\d)(?=[-+])", word[1]) if splits_at_signs else [word[1]]
+            table += map(integer_readings, parts)
+            position = word.end()
+        if len(table) < 2 * least and not splits_at_signs:
+            store.budget.record(Unread.DAMAGED, "An object stream's table cannot be read whole.")
         yield table
 
 
