@@ -73,7 +73,8 @@ def test_a_report_is_saved_and_copied_defanged_with_a_safe_copy(page):
     assert "example.net" not in page.text_content("body") + saved.decode() + copied
     for button in ("Safe copy", "Picture copy"):
         name, saved = downloaded(page, button)
-        assert (name, "/OpenAction" in pikepdf.open(io.BytesIO(saved)).Root) == ("file0-safe.pdf", False)
+        with pikepdf.open(io.BytesIO(saved)) as copy:
+            assert (name, "/OpenAction" in copy.Root) == ("file0-safe.pdf", False)
 
 
 def test_the_whole_report_is_printed_and_nothing_else(page, browser):

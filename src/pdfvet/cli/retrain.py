@@ -1,6 +1,7 @@
 """`pdfvet retrain`."""
 
-import hashlib
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,13 @@ from pdfvet.cli import Exit
 from pdfvet.cli.lab_options import Data, Seed, say
 from pdfvet.cli.model_options import Benign, Evasive, Malicious, Out
 from pdfvet.errors import PdfvetError, has_extra, require_extra
-from pdfvet.render.words import counted
+
+
+class Part(StrEnum):
+    """The models that labels can teach."""
+
+    COUNTS = "counts"
+    LURES = "lures"
 
 
 def command(
@@ -29,9 +36,10 @@ def command(
         bool | None,
         typer.Option(help="Multiply a new attack's few rows with the TVAE.", show_default="if synth is installed"),
     ] = None,
+    only: Annotated[Part | None, typer.Option(help="Teach only this model.", show_default="both")] = None,
     seed: Seed = 0,
 ) -> None:
-    """Fit a candidate on the current model's data and newly labelled rows, and compare the two.
+    """Teach the lure model and the model of counts from new labels, and compare this candidate with the current one.
 
     A candidate with too many false alarms, or that forgets old attacks, is written and marked as failed, and the exit
     code is 1. Nothing uses a candidate until you `pdfvet promote` it.
@@ -39,28 +47,32 @@ def command(
     require_extra("train")
     if tvae:
         require_extra("synth")
-    from pdfvet.lab.examples import Examples
     from pdfvet.lab.own_data import OwnData
-    from pdfvet.lab.retrain.candidate import ADDED, REVIEWED, base_of, retrain
+    from pdfvet.lab.retrain.candidate import base_of, check_history, marked, retrain
+    from pdfvet.lab.retrain.gate import Comparison
+    from pdfvet.lab.retrain.lures import retrain_lures
+    from pdfvet.lab.retrain.sources import NewLabels
     from pdfvet.models import load_model, save_model
     from pdfvet.models.folder import check_vacant
-    from pdfvet.review.store import ReviewStore
 
     check_vacant(out)
-    current = load_model(system, model)
-    own_data = OwnData(add or (), benign or (), malicious or (), evasive or ())
-    new, provenance = own_data.read(ADDED, current.required_columns, say, current.further)
+    check_history(current := load_model(system, model))
+    new = NewLabels(current, say, counts=only is not Part.LURES, lures=only is not Part.COUNTS)
+    new.add_files(OwnData(add or (), benign or (), malicious or (), evasive or ()))
     if db:
-        with ReviewStore(db) as store:
-            labelled = store.labelled_rows()
-        say(f"{db}: {counted(len(labelled.rows), 'labelled file')}, {labelled.malicious.sum():,} malicious")
-        new = Examples.join([new, Examples.of(REVIEWED, labelled.rows, labelled.malicious, labelled.evasive)])
-        digest = hashlib.sha256(labelled.rows.tobytes() + labelled.malicious.tobytes()).hexdigest()
-        provenance.append({"name": db.name, "rows": len(labelled.rows), "sha256": {db.name: digest}})
-    if not len(new):
+        new.add_database(db)
+    teaches_lures = any(each.pitches for each in new.pages) or bool(new.pages and current.lessons)
+    if not (new.refits_counts or teaches_lures):
         raise PdfvetError("there are no new labelled rows: give --add TABLE, or --db DB after `pdfvet review label`")
-    use_tvae = has_extra("synth") if tvae is None else tvae
-    candidate, comparison = retrain(current, base_of(current, data), new, provenance, tvae=use_tvae, seed=seed, say=say)
+    candidate, comparison, lessons = current, Comparison([], []), current.lessons
+    if new.refits_counts:
+        base, use_tvae = base_of(current, data), has_extra("synth") if tvae is None else tvae
+        candidate, comparison = retrain(current, base, new.rows, new.provenance, tvae=use_tvae, seed=seed, say=say)
+    if teaches_lures:
+        say(f"Teaching the lure model from {sum(bool(each.pitches) for each in new.pages):,} of the labelled files")
+        lessons, of_lures = retrain_lures(current, new.pages)
+        comparison += of_lures
+    candidate = marked(replace(candidate, lessons=lessons), current, comparison)
     save_model(candidate, out)
     print(comparison.table(), "", *comparison.failures, sep="\n")
     print(f"The candidate {candidate.info.version} {'FAILED' if comparison.failures else 'passed'}.", flush=True)

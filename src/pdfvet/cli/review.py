@@ -76,7 +76,7 @@ def show(
     group: Annotated[int | None, typer.Option(metavar="N", help="Show every file of this group.")] = None,
 ) -> None:
     """Show files' labels, with their history and the evidence."""
-    from pdfvet.render import explain_text
+    from pdfvet.render import explain, explain_text
     from pdfvet.review import text
 
     _need_one("give hashes or --group N", bool(hashes), group is not None)
@@ -87,7 +87,7 @@ def show(
             print(
                 *(f"{name:<11}{value}" for name, value in text.standing(entry, store.history(entry.sha256))), sep="\n"
             )
-            print(explain_text.render(text.explanation_of(entry)), end="\n\n")
+            print(explain_text.render(explain.from_report(store.report(entry.sha256))), end="\n\n")
         if group is not None:
             store.note_listed([group], all(entry.label for entry in entries), seen)
 

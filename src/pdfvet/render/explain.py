@@ -5,7 +5,8 @@ from dataclasses import replace
 from pdfvet.errors import PdfvetError
 from pdfvet.explanation import Explanation, Original
 from pdfvet.outcome import Outcome
-from pdfvet.report import Report, Verdict
+from pdfvet.pages.seen import Box, Code, Page, PageLink, Pages, Phone
+from pdfvet.report import Pitch, Report, Verdict
 from pdfvet.scanner import Scanner
 
 _PICTURES_OF_A_DOCUMENT, _PICTURES_OF_AN_INPUT = 8, 60
@@ -29,6 +30,28 @@ def choose(outcome: Outcome, member: str | None = None) -> list[Explanation]:
     found.sort(key=lambda each: worst_first(each.report))
     flagged = [each for each in found if each.report.verdict.flagged]
     return flagged or found[:1] or ([] if outcome.container else [Explanation(outcome.report)])
+
+
+def from_report(report: Report) -> Explanation:
+    """Explain as far as a stored report allows: with the pages' words and targets, but no picture and no script."""
+    found, nowhere = report.indicators, Box(0, 0, 0, 0)
+    pitches = {pitch.page: pitch for pitch in reversed(report.pitches)}
+
+    def page(number: int) -> Page:
+        pitch = pitches.get(number, Pitch(number, "", ()))
+        return Page(
+            number,
+            pitch.text,
+            links=tuple(PageLink(each.target, each.label, nowhere) for each in found.links if each.page == number),
+            codes=tuple(Code(each.format, each.text, nowhere) for each in found.codes if each.page == number),
+            addresses=tuple(dict.fromkeys(offer.written for offer in pitch.offers if offer.kind == "address")),
+            phones=tuple(Phone(offer.label, offer.target) for offer in pitch.offers if offer.kind == "phone"),
+        )
+
+    numbers = sorted({*pitches, *(each.page for each in found.links), *(each.page for each in found.codes)})
+    pages = Pages(max(numbers, default=0), tuple(map(page, numbers)), report.scope or "")
+    harmful = frozenset(each.evidence for each in report.findings if each.severity.harmful)
+    return Explanation(report, harmful_targets=harmful, documents=(Original(None, b"", pages=pages),))
 
 
 def illustrate(scanner: Scanner, explanations: list[Explanation]) -> list[Explanation]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pdfvet.explanation import Explanation
+from pdfvet.models.lure.model import THRESHOLD
 from pdfvet.pages.seen import Box, Page
 from pdfvet.render.safe import defang, defang_command, defang_within, printable
 from pdfvet.report import Location, Mail, Report, Severity
@@ -24,7 +25,12 @@ class Way(NamedTuple):
 
 def place(where: Location) -> str:
     """Name a place in a PDF."""
-    parts = (("attachment", where.attachment), ("object", where.object), ("revision", where.revision))
+    parts = (
+        ("attachment", where.attachment),
+        ("page", where.page),
+        ("object", where.object),
+        ("revision", where.revision),
+    )
     return defang_within(", ".join(f"{name} {value}" for name, value in parts if value is not None))
 
 
@@ -67,8 +73,8 @@ def who_decided(report: Report) -> str:
     leading = report.findings[0].id if report.verdict.flagged and report.findings else ""
     if leading.startswith("model."):
         return f"A model decided. {counts}, which counts because the file has unusual active content."
-    lure_score = getattr(report.scores, "lure", None)
-    lure = "" if lure_score is None else f" The lure model scores what the pages ask for {lure_score:.2f}."
+    score = report.scores.lure
+    lure = "" if score is None else f" The lure model scores the pages {score:.2f}, and flags from {THRESHOLD}."
     if lure and leading.startswith("lure."):
         opening = "A model decided."
     elif report.verdict.flagged:
@@ -105,7 +111,7 @@ def indicator_lines(explanations: Sequence[Explanation], others: Iterable[Report
             "sender": [defang_within(report.mail.sender)] if report.mail and report.mail.sender else [],
             "url": map(defang, found.urls),
             "code": map(defang, found.qr_codes),
-            "phone": map(printable, getattr(found, "phones", ())),
+            "phone": map(printable, found.phones),
             "command": map(defang_command, found.commands),
         }
         lines += (f"{kind:<8}{text}" for kind, texts in kinds.items() for text in texts)

@@ -4,9 +4,12 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from pdfvet.report import Pitch, Report
 from pdfvet.review import labels
 from pdfvet.review.records import Counts, Entry, Group, Label, Listing, ReviewError, UnknownEntryError, folded
+from pdfvet.schema import restored
 
 _STATES = {False: "malicious IS NULL", True: "malicious IS NOT NULL", None: "true"}
 # A group of which one file has a label has less left to teach. Labelled groups come with the latest change first.
@@ -74,6 +77,12 @@ def entries(sql: sqlite3.Connection, files: Iterable[sqlite3.Row]) -> Iterator[E
         row = sql.execute("SELECT * FROM files JOIN reports ON file = id WHERE id = ?", [file["id"]]).fetchone()
         label, report = Label.stored(row["malicious"], row["evasive"]), json.loads(row["report"])
         yield Entry(row["sha256"], row["group_id"], row["why"], row["times_seen"], label, report, row["changed"])
+
+
+def report(row: sqlite3.Row) -> Report:
+    """Restore a row of `reports`."""
+    pitches = tuple(restored(Pitch, each) for each in json.loads(row["pitches"] or "[]"))
+    return replace(restored(Report, json.loads(row["report"])), pitches=pitches)
 
 
 def file(sql: sqlite3.Connection, digest: str) -> sqlite3.Row:

@@ -41,14 +41,15 @@ CREATE INDEX files_by_group ON files (group_id, priority DESC);
 CREATE TABLE reports (
     file INTEGER PRIMARY KEY REFERENCES files,
     features BLOB NOT NULL,
-    lure TEXT,
+    pitches TEXT, -- JSON, for the lure model
     report TEXT NOT NULL
 );
-CREATE TABLE campaign_keys ( -- of the lures that began a group
-    key INTEGER NOT NULL,
+CREATE TABLE campaigns ( -- the lures that began a group
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL REFERENCES files,
-    PRIMARY KEY (key, file)
-) WITHOUT ROWID;
+    standing INTEGER NOT NULL,
+    sketch BLOB NOT NULL -- little-endian half floats
+);
 CREATE TABLE changes (revision INTEGER PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, undone INTEGER);
 CREATE TABLE history (
     file INTEGER NOT NULL REFERENCES files,

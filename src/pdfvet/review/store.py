@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pdfvet.features import COLUMNS
 from pdfvet.report import Report
 from pdfvet.review import browse, intake, labels, triage
+from pdfvet.review.campaigns import Campaigns
 from pdfvet.review.database import Database
 from pdfvet.review.labels import Target
 from pdfvet.review.records import (
@@ -32,10 +33,7 @@ from pdfvet.review.records import (
 RECENT_ROWS = 20_000
 _SECONDS_A_DAY = 86_400
 _ERASE_LEFTOVERS = (
-    *(
-        f"DELETE FROM {table} WHERE file NOT IN (SELECT id FROM files)"
-        for table in ("reports", "history", "campaign_keys")
-    ),
+    *(f"DELETE FROM {table} WHERE file NOT IN (SELECT id FROM files)" for table in ("reports", "history", "campaigns")),
     "DELETE FROM changes WHERE revision NOT IN (SELECT revision FROM history)",
     "DELETE FROM groups WHERE id NOT IN (SELECT group_id FROM files)",
 )
@@ -50,6 +48,7 @@ class ReviewStore:
 
     def __init__(self, path: str | Path, *, create: bool = False) -> None:
         self._database = Database(Path(path), create=create)
+        self._campaigns = Campaigns()
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +74,7 @@ class ReviewStore:
         with self._database.transaction(write=True) as sql:
             revision = labels.next_revision(sql) if queued else 0
             for report, why in queued:
-                intake.record(sql, report, ", ".join(why), revision)
+                intake.record(sql, report, ", ".join(why), revision, self._campaigns)
             sql.executemany("INSERT INTO recent (features) VALUES (?)", rows)
             sql.execute("DELETE FROM recent WHERE id <= (SELECT max(id) FROM recent) - ?", [RECENT_ROWS])
         return len(queued)
@@ -93,7 +92,7 @@ class ReviewStore:
             for report in reports:
                 if not (report.sha256 and report.features):
                     raise ReviewError(f"{report.path}: has no features to learn from. {report.reason}")
-                intake.record(sql, report, "added by the user", revision)
+                intake.record(sql, report, "added by the user", revision, self._campaigns)
                 targets[report.sha256] = Target(browse.file(sql, report.sha256), label, seen)
             return labels.apply(sql, targets.values(), Source.ADDED, on_conflict)
 
@@ -127,6 +126,12 @@ class ReviewStore:
         """Look a file up by its SHA-256, or by the start of it."""
         with self._database.transaction() as sql:
             return next(browse.entries(sql, [browse.file(sql, digest)]))
+
+    def report(self, digest: str) -> Report:
+        """Return a file's latest report, with the words of its pages as far as they are kept."""
+        with self._database.transaction() as sql:
+            file = browse.file(sql, digest)["id"]
+            return browse.report(sql.execute("SELECT report, pitches FROM reports WHERE file = ?", [file]).fetchone())
 
     def labels_of(self, digests: Iterable[str]) -> dict[str, Label]:
         """Return the labels of those of these whole hashes that have one."""
@@ -241,6 +246,12 @@ class ReviewStore:
             np.array([row["evasive"] for row in found], dtype=np.float64),
             tuple(row["sha256"] for row in found),
         )
+
+    def decided_reports(self) -> list[tuple[Report, Label | None]]:
+        """Return the reports of the labelled files, and with None those of the files whose label was taken back."""
+        with self._database.transaction() as sql:
+            found = sql.execute("SELECT * FROM files JOIN reports ON file = id WHERE changed ORDER BY sha256")
+            return [(browse.report(row), Label.stored(row["malicious"], row["evasive"])) for row in found]
 
     def recent_rows(self) -> NDArray[np.float64]:
         """Return the rows of the latest scans, whatever their verdict, oldest first."""

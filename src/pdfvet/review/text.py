@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from pdfvet.explanation import Explanation
 from pdfvet.render.safe import defang_within, printable
 from pdfvet.render.words import counted
-from pdfvet.report import Report
 from pdfvet.review.records import Change, Entry, Group, Listing, PastLabel
-from pdfvet.schema import restored
 
 
 def queue_lines(listing: Listing) -> Iterator[str]:
@@ -43,11 +40,6 @@ def standing(entry: Entry, history: Sequence[PastLabel]) -> list[tuple[str, str]
         ("queued as", f"{entry.why}; group {entry.group}; seen {counted(entry.times_seen, 'time')}"),
         *(("history", str(step)) for step in reversed(history)),
     ]
-
-
-def explanation_of(entry: Entry) -> Explanation:
-    """Return an explanation as far as the stored report allows."""
-    return Explanation(restored(Report, entry.report))
 
 
 def summary(verb: str, change: Change) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from pdfvet.features import COLUMNS
-from pdfvet.report import Report, Verdict
+from pdfvet.report import Report, Severity, Verdict
 
 SIZE_TOLERANCE = 0.15
+_NEARLY_A_LURE = 0.25
+_ABOUT_WORDS = ("lure.", "link.automatic", "user.", "policy.")
 # A campaign changes the title and the size from file to file. The size is compared apart, through an index.
 _COMPARED = [index for index, name in enumerate(COLUMNS) if name not in ("pdfsize", "title characters")]
 
@@ -14,7 +16,9 @@ def reasons(report: Report, threshold: float) -> list[str]:
     """Say why a file is worth a look; nothing, if it is not. `threshold` is the model's for malicious."""
     why = []
     score, harmful = report.scores.malicious, _findings_say_harmful(report)
-    if score is not None and (score >= threshold) != harmful:
+    if (report.scores.lure or 0) >= _NEARLY_A_LURE and is_about_words(report):
+        why.append("a lure" if report.verdict.flagged else "nearly a lure")
+    elif score is not None and (score >= threshold) != harmful:
         why.append("only the findings flag it" if harmful else "only the model flags it")
     if report.evasive:
         why.append("evasive")
@@ -24,10 +28,18 @@ def reasons(report: Report, threshold: float) -> list[str]:
 
 
 def priority(report: Report) -> float:
-    """A label teaches most where the model is far from the findings, and on a file that hides."""
-    score = report.scores.malicious
+    """A label teaches most where a model is unsure or far from the findings, and on a file that hides."""
+    score, lure = report.scores.malicious, report.scores.lure or 0
     gap = 0.0 if score is None else abs(_findings_say_harmful(report) - score)
+    if is_about_words(report) and lure >= _NEARLY_A_LURE:
+        gap = 1 - abs(2 * lure - 1)
     return gap + 0.5 * bool(report.evasive) + 0.25 * (report.verdict is Verdict.SUSPICIOUS)
+
+
+def is_about_words(report: Report) -> bool:
+    """Tell whether any harm would lie in what the pages ask for: nothing else in the file is odd or harmful."""
+    notable = (found.id for found in report.findings if found.severity.harmful or found.severity is Severity.ODD)
+    return bool(report.pitches) and all(each.startswith(_ABOUT_WORDS) for each in notable)
 
 
 def shape(report: Report) -> str:

@@ -11,11 +11,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from pdfvet.outcome import Outcome
+from pdfvet.render.explain import from_report
 from pdfvet.render.safe import defang_within, printable
 from pdfvet.report import Report, Unread
 from pdfvet.review.records import Entry, Label
 from pdfvet.review.store import ReviewStore
-from pdfvet.review.text import explanation_of
 from pdfvet.serve.review_api import Limit, Number
 from pdfvet.serve.service import Service
 from pdfvet.serve.uploads import json_response, receive_file
@@ -87,7 +87,7 @@ def _add_queue(routes: APIRouter, store: ReviewStore) -> None:
     def evidence(sha256: str) -> Response:
         from pdfvet.render.explain_html import render
 
-        return HTMLResponse(render(explanation_of(store.entry(sha256))), headers=_HEADERS)
+        return HTMLResponse(render(from_report(store.report(sha256))), headers=_HEADERS)
 
 
 def _scanned(outcome: Outcome, store: ReviewStore | None) -> dict[str, Any]:

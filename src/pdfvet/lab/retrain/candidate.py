@@ -25,10 +25,15 @@ _MOST_REPEATS = 15
 _ROWS_TO_SPARE = 10  # of fewer new rows, none are kept out
 
 
-def base_of(current: Model, data: Path | None) -> Base:
-    """Gather again what `current` was trained on."""
+def check_history(current: Model) -> None:
+    """Refuse a model that cannot be built on."""
     if not {"public_data", "data", "fpr"} <= current.training.keys():
         raise ModelError("the current model does not record what it was trained on. Make one with `pdfvet train`")
+
+
+def base_of(current: Model, data: Path | None) -> Base:
+    """Gather again what `current` was trained on."""
+    check_history(current)
     base = public_base(current.system, data) if current.training["public_data"] else Base()
     earlier = current.training["data"][len(base.provenance) :]
     return base.with_own(Examples.unpack(current.own_rows), earlier)
@@ -44,7 +49,7 @@ def retrain(
     seed: int = 0,
     say: Say = silent,
 ) -> tuple[Model, Comparison]:
-    """Return the candidate, marked as passed or failed, and the comparison behind the mark."""
+    """Fit the model of counts anew. Return the candidate, marked as passed or failed, and the comparison."""
     new = new.with_further(current.further).distinct()
     own = _not_replaced(base.own, new)
     earlier = own.without(OWN, OWN_HELD_OUT)
@@ -57,16 +62,20 @@ def retrain(
         say(f"Fitting a trial without {kept_out.sum():,} of the {len(new):,} new rows, to test it on them")
         trial = fit_candidate(current, base.train, [earlier, new[~kept_out]], generated)
     say(f"Fitting the candidate on {len(base.train) + len(earlier):,} rows and {counted(len(new), 'new one')}")
-    candidate = fit_candidate(current, base.train, [earlier, new], generated)
+    candidate = replace(fit_candidate(current, base.train, [earlier, new], generated), lessons=current.lessons)
     describe(candidate, replace(base, own=Examples.join([own, new]), provenance=base.provenance + provenance))
     comparison = compare(current, candidate, base, earlier, new, trial, new[kept_out])
-    candidate.training["gate"] = {
-        "against": f"{current.info.name} {current.info.version}",
-        "passed": not comparison.failures,
-        "failures": comparison.failures,
+    return marked(candidate, current, comparison), comparison
+
+
+def marked(candidate: Model, current: Model, comparison: Comparison) -> Model:
+    """Record in a candidate, and in its card, how it compares with the current model."""
+    against, failures = f"{current.info.name} {current.info.version}", comparison.failures
+    candidate.training = candidate.training | {
+        "gate": {"against": against, "passed": not failures, "failures": failures}
     }
     candidate.card = write_card(candidate, f"## Beside the model before it\n\n{comparison.table()}")
-    return candidate, comparison
+    return candidate
 
 
 def _not_replaced(own: Examples, new: Examples) -> Examples:

@@ -47,6 +47,9 @@ class Comparison:
     lines: list[Line]
     failures: list[str]
 
+    def __add__(self, other: "Comparison") -> "Comparison":
+        return Comparison(self.lines + other.lines, self.failures + other.failures)
+
     def table(self) -> str:
         rows = (
             [

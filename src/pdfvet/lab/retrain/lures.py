@@ -1,0 +1,53 @@
+"""Teach the lure model from labelled files, and check what that does to others."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pdfvet.lab.lures.teaching import Labelled, held_out, teach
+from pdfvet.lab.retrain.gate import MOST_FORGOTTEN, Comparison, Line
+from pdfvet.models import Model
+from pdfvet.models.lure.model import THRESHOLD
+from pdfvet.report import Report
+from pdfvet.review.records import Label
+from pdfvet.review.triage import is_about_words
+
+MOST_NEW_ALARMS = 0.002  # of the held-out honest pages
+
+
+def lessons_in(reports: Iterable[tuple[Report, Label | None]]) -> list[Labelled]:
+    """Turn labelled reports into examples. One with no pitches only takes back what its file taught before."""
+    examples = []
+    for report, label in reports:
+        # The words of a file whose harm lies in a script may be an honest document's.
+        teaches = label and (not label.malicious or is_about_words(report))
+        examples.append(
+            Labelled(report.sha256 or "", report.pitches if teaches else (), bool(label and label.malicious))
+        )
+    return examples
+
+
+def retrain_lures(current: Model, labelled: Sequence[Labelled]) -> tuple[bytes, Comparison]:
+    """Return the candidate's lessons, and their comparison with the current ones."""
+    candidate = replace(current, lessons=teach(labelled, current.lessons))
+
+    def line(name: str, examples: Iterable[Labelled], is_lure: bool) -> Line:
+        pitches = [each.pitches for each in examples if each.pitches and each.is_lure == is_lure]
+        before, after = (
+            np.array([(model.lure.score(each) or 0) >= THRESHOLD for each in pitches], bool)
+            for model in (current, candidate)
+        )
+        return Line(name, is_lure, before, after)
+
+    honest, lures = line("held-out honest pages", held_out(), False), line("held-out lures", held_out(), True)
+    own_honest, own_lures = line("pages labelled benign", labelled, False), line("labelled lures", labelled, True)
+    failures = []
+    if (honest.after & ~honest.before).mean() > MOST_NEW_ALARMS:
+        failures.append(f"False alarms rise {honest}. Check the files labelled malicious.")
+    if (own_honest.after & ~own_honest.before).any():
+        failures.append(f"False alarms rise {own_honest}. Files that are alike have opposite labels.")
+    if lures.before.mean() - lures.after.mean() > MOST_FORGOTTEN:
+        failures.append(f"It forgets lures: detection falls {lures}. Check the files labelled benign.")
+    lines = [each for each in (honest, own_honest, lures, own_lures) if len(each.before)]
+    return candidate.lessons, Comparison(lines, failures)
