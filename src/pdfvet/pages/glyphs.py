@@ -25,7 +25,7 @@ _LINE_PIXELS = 32
 
 
 def doubtful_lines(layer: TextLayer, drawing: Drawing, shown: Rows) -> list[Rect]:
-    """Return the places of the lines whose glyphs have not the shapes of their letters, or that are not spelled in letters."""
+    """Return where lines have glyphs of other shapes than their letters, or are not spelled in letters."""
     text, glyph, spans = layer.raw, layer.glyph, []
     is_short = len(text) < _SHORT_PAGE
     for line in _LINE.finditer(text):
