@@ -64,9 +64,9 @@ class Speller:
         dice, pairs = self._dice, []
         for key, value in dictionary.items():
             if type(value) is str and dice.quirk("name as a string", (True,), self._share):
-                value = value.encode()  # noqa: PLW2901
+                value = value.encode()
             elif type(value) is bytes and dice.quirk("string as a name", (True,), self._share):
-                value = value.decode("latin-1")  # noqa: PLW2901
+                value = value.decode("latin-1")
             pairs.append(self._name(key) + self.gap() + self.value(value))
             if decoy := dice.quirk("repeated key", (b"null", b"(a.pdf)", b"/GoTo", b"2 0 R", b"[]"), self._share):
                 pairs.insert(len(pairs) - dice.pick("decoy first", (0, 1)), b"/%s %s" % (key.encode(), decoy))

@@ -5,6 +5,7 @@ import re
 from typing import Literal
 
 from pdfvet.facts.account import Content, Flaw
+from pdfvet.matching import PatternSet
 from pdfvet.pdf.parts import RiskyData
 
 _MOST_COLORS = 1 << 24
@@ -17,6 +18,7 @@ _JBIG2_LAST_PAGE = 0xFFFF
 _UNKNOWN_LENGTH = 0xFFFFFFFF
 _U3D_HEADER = b"U3D\0"
 _ENCODED_IMAGE = rb">\s*+((?:SUkq|TU0A|Qk[0-3M-Pw-z])[A-Za-z0-9+/\s]{40,}+)"
+_IMAGE_STARTS = PatternSet({"image": rb">\s*(SUkq|TU0A|Qk[0-3M-Pw-z])"})  # far quicker, and most forms have none
 _DOT_RANGE: dict[bytes, tuple[bytes, Literal["little", "big"]]] = {
     b"II": (b"\x50\x01\x03\x00", "little"),
     b"MM": (b"\x01\x50\x00\x03", "big"),
@@ -80,7 +82,7 @@ def _u3d_flaw(data: bytes) -> Flaw | None:
 
 
 def _xfa_image_flaw(form: bytes) -> Flaw | None:
-    for encoded in re.findall(_ENCODED_IMAGE, form):
+    for encoded in re.findall(_ENCODED_IMAGE, form) if _IMAGE_STARTS.ends(form)["image"] else ():
         digits = b"".join(encoded.split())
         image = base64.b64decode(digits[: len(digits) // 4 * 4])
         if image.startswith(b"BM") and _RUN_LENGTH_JUMPS in image:

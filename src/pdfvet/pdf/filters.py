@@ -24,6 +24,7 @@ KEEP_STRAYS = " keep"  # a parameter of our own: take a stray character for a di
 _SPACES = b"\0\t\n\f\r "
 _NOT_ASCII85 = bytes(set(range(256)) - set(range(ord("!"), ord("u") + 1)) - {ord("z")})
 _LZW_CLEAR, _LZW_END, _LZW_CODES = 256, 257, 4096
+_BYTES = [bytes([byte]) for byte in range(256)]
 _SALVAGE_STEP = 4096
 
 
@@ -84,7 +85,7 @@ def _salvage(data: bytes, cap: int) -> tuple[bytes, bool]:
 
 def _lzw(data: bytes, parameters: Dictionary, cap: int) -> bytes:
     early = 0 if parameters.get("EarlyChange") == 0 else 1
-    table = [bytes([byte]) for byte in range(256)] + [b"", b""]
+    table = [*_BYTES, b"", b""]
     output, previous, bits, held, width = bytearray(), b"", 0, 0, 9
     for byte in data:
         bits, held = (bits << 8 | byte) & 0xFFFFF, held + 8

@@ -13,7 +13,7 @@ from pdfvet.pdf.marks import ACTIVE_NAMES, FILE_KEYS, Marks
 from pdfvet.pdf.objects import Area, Definition, ObjectStore, Stream
 from pdfvet.pdf.sniff import header_offset
 from pdfvet.pdf.syntax import Ref, walk
-from pdfvet.pdf.xref import Xrefs, read_xrefs, surprising_headers
+from pdfvet.pdf.xref import Xrefs, add_xref_tables, read_xref_streams, surprising_headers
 from pdfvet.report import Unread
 
 _STARTXREF = re.compile(rb"startxref\s*+(\d{1,18})")
@@ -32,6 +32,7 @@ class Layout:
     is_guess: bool = False  # the key may well be wrong, so noise and damage mean nothing
     candidates: list[Definition] = field(default_factory=list)  # the objects that may hold active content
     escaped_names: set[str] = field(default_factory=set)
+    is_active: bool = False  # what the candidates do could depend on the objects that they refer to
 
 
 def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Budget) -> list[Layout]:
@@ -44,12 +45,15 @@ def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Bu
         dead = buried - live
         outer = ObjectStore(data, marks, [start for start in starts if start not in dead], None, budget)
         # Poppler searches the whole file for an object that the xref doesn't have.
-        numbers = {store.definition(store.file, bisect(starts, start) - 1).number for start in dead}
-        store = store if numbers & (_dangling(outer) - listed) else outer
+        holders = {starts[bisect(starts, offset) - 1] for offset in marks.names}
+        telling = dead & holders if marks.active or marks.ends["URI"] else set()
+        numbers = {store.definition(store.file, bisect(starts, start) - 1).number for start in telling}
+        store = store if numbers and numbers & (_dangling(outer) - listed) else outer
     if not marks.ends["Encrypt"] and "Encrypt" not in marks.escaped:
         return [Layout(store, buried)]
     holders = store.holding(store.file, marks.names)
     keys = find_keys(store, list(store.each_in(store.file)) if holders is None else holders, passwords)
+    marks.add_encrypted_strings(data)
     is_disputed = len(keys) > 1 or any(gap.cause is Unread.PASSWORD for gap in budget.gaps)
     variants = [variant for key in keys if key for variant in key.variants()]
     return [
@@ -62,13 +66,26 @@ def gather(layout: Layout, thorough: bool) -> None:
     """Find the candidates. With `thorough`, every object is one: the outcome is the same, but slower."""
     store = layout.store
     _add_candidates(layout, store.file, store.marks, None if thorough else store.holding(store.file, store.marks.names))
-    xrefs = read_xrefs(store, _streams(layout.candidates))
-    for header in surprising_headers(store, xrefs):
-        store.add_alias(*header)
-    layout.candidates += store.aliases
+    found = _streams(layout.candidates)
+    xrefs, is_followed = read_xref_streams(store, found), False
+    # An object under a second number matters only to something active, or to an object stream, that refers to it.
+    if thorough or any(
+        type(item) is Ref for stream in found for key in _PACKING_KEYS[1:] for item in walk(stream.get(key))
+    ):
+        is_followed = _follow_xrefs(layout, xrefs)
     _unpack_object_streams(layout, xrefs, thorough)
+    if layout.is_active and not is_followed:
+        _follow_xrefs(layout, xrefs)
     others = (other for candidate in layout.candidates for other in candidate.others)
     store.is_in_doubt |= any(not _TELLING_KEYS.isdisjoint(other) for other in others if isinstance(other, dict))
+
+
+def _follow_xrefs(layout: Layout, xrefs: Xrefs) -> bool:
+    add_xref_tables(layout.store, xrefs)
+    for header in surprising_headers(layout.store, xrefs):
+        layout.store.add_alias(*header)
+    layout.candidates += layout.store.aliases
+    return True
 
 
 def _streams(definitions: list[Definition]) -> list[Stream]:
@@ -77,15 +94,23 @@ def _streams(definitions: list[Definition]) -> list[Stream]:
 
 def _add_candidates(layout: Layout, area: Area, marks: Marks, holding: list[Definition] | None) -> None:
     layout.escaped_names |= marks.escaped
+    layout.is_active |= bool(marks.active)
     for definition in layout.store.each_in(area) if holding is None else holding:
         layout.candidates.append(definition)  # one by one, since a limit may end the reading
+    if holding is None and area.starts:
+        # A name in a stream's data is there by chance. One that no object accounts for may be in one that we misread.
+        for offset in marks.active + marks.ends["URI"]:
+            index = bisect(area.starts, offset) - 1
+            holder = layout.store.definition(area, max(index, 0))
+            is_explained = (offset < holder.end or type(holder.value) is Stream) and index >= 0 and not holder.others
+            layout.store.is_in_doubt |= not is_explained
 
 
 def _unpack_object_streams(layout: Layout, xrefs: Xrefs, thorough: bool) -> None:
     """One stream may hold what is needed to read another, so each is read again if more is learnt about it."""
     store = layout.store
     found = [stream for stream in _streams(layout.candidates) if "First" in stream or stream.get("Type") == "ObjStm"]
-    named = {number for _, numbers, _ in xrefs.packed for number in set(numbers.tolist())}
+    named = set(xrefs.packed)
     known: dict[int, int] = {}
     pending, seen = found, set[tuple[object, ...]]()
     for _ in range(_MOST_ROUNDS):

@@ -15,8 +15,9 @@ from pdfvet.pdf.syntax import ANY_SPACE, GAP, REGULAR, Dictionary, Ref, Value, o
 
 NUMBER = rb"(?:[-+]++[\r\n]*+)?[-+.\d]++"  # pdf.js allows line breaks after a sign
 _GAPS = re.compile(GAP + b"*+")
-_NAME = re.compile(rb"/(" + REGULAR + rb"*+)")
-_ODD_SPACE = re.compile(ANY_SPACE)
+# Poppler takes any byte for the second digit of an escape, even one that would end the name.
+NAME = re.compile(rb"/(?=((?:#[0-9A-Fa-f].|" + REGULAR + rb"){0,300}+))", re.DOTALL)
+_NAME_STOPS = (re.compile(ANY_SPACE + rb"|[()<>\[\]{}/%]|\Z"), re.compile(rb"(?!" + REGULAR + b")"))
 _ANY_ESCAPE = re.compile(rb"#(.)(.)", re.DOTALL)
 _NUMBER = re.compile(NUMBER)
 _REST_OF_REFERENCE = re.compile(GAP + rb"*+(?:" + NUMBER + rb")?" + GAP + rb"*+R")
@@ -43,8 +44,10 @@ def integer_readings(text: bytes) -> list[int]:
 
 def name_readings(text: bytes) -> dict[str, int]:
     """Return what readers make of a name, each with the number of bytes that it takes up."""
+    if text.isalnum():
+        return {text.decode(): len(text)}
     found = {}
-    for length in {len(text), space.start() if (space := _ODD_SPACE.search(text)) else len(text)}:
+    for length in {len(text), *(stop.search(text).start() for stop in _NAME_STOPS)}:  # type: ignore[union-attr]
         word = text[:length]
         found[syntax.decode_name(word)] = length
         if b"#" in word:
@@ -82,7 +85,7 @@ class LooseReader:
             return self._values(start)[0]
         keys = [
             (name.start(), key, name.start(1) + length)
-            for name in _NAME.finditer(data, start, end)
+            for name in NAME.finditer(data, start, end)
             for key, length in name_readings(name[1]).items()
         ]
         self._scalars = [(at, key, value) for at, key, after in keys for value in self._values(after, 0)[0]]
@@ -138,7 +141,7 @@ def _scalar(data: bytes, position: int) -> tuple[list[Value], int] | None:
     if digits := _HEX_BODY.match(data, position):
         spellings = (STRAY_IN_HEX.sub(b"0", digits[1]), STRAY_IN_HEX.split(digits[1], 1)[0], digits[1])
         return list(dict.fromkeys(map(syntax.decode_hex, spellings))), digits.end()
-    if name := _NAME.match(data, position):
+    if name := NAME.match(data, position):
         names = name_readings(name[1])
         return list(names), name.start(1) + min(names.values())
     if number := _NUMBER.match(data, position):

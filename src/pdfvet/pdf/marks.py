@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pdfvet.matching import Ends, PatternSet
-from pdfvet.pdf.loose import NUMBER, integer_readings, name_readings
-from pdfvet.pdf.syntax import ANY_SPACE, GAP, REGULAR
+from pdfvet.pdf.loose import NAME, NUMBER, integer_readings, name_readings
+from pdfvet.pdf.syntax import ANY_SPACE, GAP
 
 # An object can make a reader act only if it holds one of these names, or is reached from one that does.
 ACTIVE_NAMES = (
@@ -50,7 +50,8 @@ _ORDINARY_VALUE = {
     "Colors": re.compile(rb"\s++\d\s*+[/>]"),
     "First": re.compile(rb" \d++ 0 R\s*+/Last "),  # of an outline
 }
-_ESCAPED_NAME = re.compile(rb"/(" + REGULAR + rb"{1,300}+)")
+_LINK_FOLLOWS = re.compile(rb"\s*+[(/>]").match
+_ENCRYPTED_VALUE = PatternSet({"key": rb"/(U?F|DOS|Unix|Mac|S)%s*\(" % ANY_SPACE})
 _NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
 _SEPARATOR = b"|<>|"
@@ -68,25 +69,33 @@ class Marks:
 
     ends: Ends
     names: list[int]  # an offset within each watched name
+    active: list[int]  # those that are not just structure, or a link whose address is written out beside it
     escaped: set[str]  # the watched names that were written with #xx escapes
 
     @classmethod
     def of(cls, data: bytes, ends: Ends | None = None, *, is_file: bool = True) -> "Marks":
         """`ends` are the matches of PATTERNS, if a pass has found them already."""
         ends = ends or _PATTERNS.ends(data)
-        names, escaped = [], set[str]()
+        names, active, escaped = [], [end - 1 for end in ends["key"]], set[str]()
         for name in filter(ends.get, _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS):
-            ends[name] = [end for end in ends[name] if data[end : end + 1] in _NAME_ENDS]
-            ordinary = _ORDINARY_VALUE.get(name)
-            names += [end - 1 for end in ends[name] if not (ordinary and ordinary.match(data, end))]
-        names += [end - 1 for end in ends["key"]]
+            ends[name] = found = [end for end in ends[name] if data[end : end + 1] in _NAME_ENDS]
+            if ordinary := _ORDINARY_VALUE.get(name):
+                found = [end for end in found if not ordinary.match(data, end)]
+            is_quiet = name in STRUCTURE_NAMES or (name == "URI" and all(_LINK_FOLLOWS(data, end) for end in found))
+            (names if is_quiet else active).extend([end - 1 for end in found])
         for end in ends["hash"]:
             start = data.rfind(b"/", max(end - _NAME_REACH, 0), end)
-            written = _ESCAPED_NAME.match(data, start) if start >= 0 else None
-            if written and (found := _watched_readings(written[1])):
-                names.append(start + 1)
-                escaped |= found & _WATCHED
-        return cls(ends, names, escaped)
+            written = NAME.match(data, start) if start >= 0 else None
+            if written and (readings := _watched_readings(written[1])):
+                active.append(start + 1)
+                escaped |= readings & _WATCHED
+        return cls(ends, names + active, active, escaped)
+
+    def add_encrypted_strings(self, data: bytes) -> None:
+        """Mark every file name, since in an encrypted file their first letters tell nothing."""
+        found = [end - 1 for end in _ENCRYPTED_VALUE.ends(data)["key"]]
+        self.names += found
+        self.active += found
 
     def streams_with_objects(self) -> list[int]:
         """Return where the streams start that seem to have an object header in their data."""

@@ -313,6 +313,9 @@ class ObjectStore:
                 last = keyword.end() if (keyword := STREAM_KEYWORD.match(data, end)) else max(end, following)
             elif data.find(b"<<", start, end) >= 0:
                 last = _LAST_BRACKET.search(data, max(data.rfind(b">>", start, end), start)).end()  # type: ignore[union-attr]
+                # A stray `stream` doesn't end a dictionary for every reader.
+                if data.startswith(b"stream", end) and (later := _LAST_BRACKET.search(data, last, following)):
+                    last = later.end() if later[0] else last
             else:
                 last = end
             reader = LooseReader(data, budget, spend, partial(_stream, definition, area))

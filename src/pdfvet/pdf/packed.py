@@ -35,7 +35,12 @@ def areas_of(store: ObjectStore, stream: Stream, xrefs: Xrefs) -> Iterator[Area]
             tables = list(
                 _odd_tables(store, content, max(*counts, firsts[-1] // 4, 0), max(counts) * (content is readings[0]))
             )
-            members = [member for table in tables for first in firsts for member in _placed(table, first, max(counts))]
+            members = [
+                member
+                for table, end in tables
+                for first in {*firsts, *[end] * (firsts[0] < end)}
+                for member in _placed(table, first, max(counts))
+            ]
             area = _with(Area(content, [], stream.owner), members)
             area.is_odd = True
         if unlisted := list(_by_position(area, xrefs)):
@@ -76,8 +81,8 @@ def _plain_area(stream: Stream, content: bytes, first: int, count: int) -> Area 
     return Area(content, starts, stream.owner, numbers)
 
 
-def _odd_tables(store: ObjectStore, content: bytes, count: int, least: int) -> Iterator[list[list[int]]]:
-    """Yield the readings of each number in the table. It is read even past /First, because readers do."""
+def _odd_tables(store: ObjectStore, content: bytes, count: int, least: int) -> Iterator[tuple[list[list[int]], int]]:
+    """Yield the readings of each number in the table, and its end. Readers go on past /First, and not back."""
     for splits_at_signs in (False, True):
         table: list[list[int]] = []
         position = 0
@@ -88,7 +93,7 @@ def _odd_tables(store: ObjectStore, content: bytes, count: int, least: int) -> I
             position = word.end()
         if len(table) < 2 * least and not splits_at_signs:
             store.budget.record(Unread.DAMAGED, "An object stream's table cannot be read whole.")
-        yield table
+        yield table, position
 
 
 def _placed(table: list[list[int]], first: int, count: int) -> Members:
@@ -105,13 +110,11 @@ def _placed(table: list[list[int]], first: int, count: int) -> Members:
 
 def _by_position(area: Area, xrefs: Xrefs) -> Iterator[tuple[int, int]]:
     """pdf.js takes the member at the place that the xref gives, even if the table has another number for it."""
-    listed = set(area.numbers) if xrefs.packed else set()
-    for numbers, containers, places in xrefs.packed if area.container else ():
-        here = containers == area.container.number  # type: ignore[union-attr]
-        if not listed.issuperset(wanted := numbers[here].tolist()):
-            for number, place in zip(wanted, places[here].tolist(), strict=True):
-                if number not in listed and place < len(area.starts):
-                    yield area.starts[place], number
+    listed = set(area.numbers)
+    for numbers, places in xrefs.packed.get(area.container.number, ()):  # type: ignore[union-attr, arg-type]
+        for number, place in zip(numbers, places, strict=True) if not listed.issuperset(numbers) else ():
+            if number not in listed and place < len(area.starts):
+                yield area.starts[place], number
 
 
 def _with(area: Area, members: Members) -> Area:

@@ -20,6 +20,7 @@ _MAX_FILTERS = 32
 _MOST_READINGS = 400
 _OVERRUN = 5000  # Poppler reads so much further where /Length is wrong
 _EMPTY_WHEN_COMPRESSED = 12
+_SHORT_NOISE = 64  # noise decodes to a few bytes before it breaks the filter's rules
 
 Chain = list[tuple[str, Dictionary]]
 
@@ -232,17 +233,18 @@ def _other_readings(
     ways = [(chain, cipher) for chain in chains for cipher in _ciphers(store, stream, chain)]
     if len(ways) * len(spans) > _MOST_READINGS:
         _record(store, stream, "readers could decode it in too many ways")
-    ended_itself = None
+    done = None
     for (chain, cipher), (start, end) in islice(product(ways, spans), _MOST_READINGS):
-        if ended_itself != (chain, cipher, start):
+        if done != (chain, cipher, start):
             data = _stored(store, stream, start, end, cipher)
             decoded, damage, is_refused = _apply(store, stream, data, chain, limit)
-            yield decoded.data
+            if not damage or len(decoded.data) > _SHORT_NOISE or is_readable(decoded.data):
+                yield decoded.data
             if (is_refused or decoded.rest or damage) and len(data) > _EMPTY_WHEN_COMPRESSED:
                 if is_odd or is_readable(data[:64]):
                     yield _apply(store, stream, data, [], limit).decoded.data
-            elif chain and chain[0][0] == "FlateDecode":  # with less of the data, it could only give less
-                ended_itself = (chain, cipher, start)
+            if chain:  # the longest span came first, and a filter makes no more of less
+                done = (chain, cipher, start)
 
 
 def _ciphers(store: ObjectStore, stream: Stream, chain: Chain) -> list[str]:

@@ -23,6 +23,7 @@ def text_readings(string: bytes) -> list[str]:
         with suppress(UnicodeError):  # MuPDF and pdf.js look for UTF-8 with no mark
             texts.append(string.decode())
     texts += [_LANGUAGE_ESCAPE.sub("", text) for text in texts if "\x1b" in text]
+    texts += [text.replace("\ufffd", "") for text in texts[:] if "\ufffd" in text]  # most readers skip what is broken
     # pdf.js drops NULs, and in C one ends the text.
     texts += [part for text in texts if "\0" in text for part in (text.replace("\0", ""), text.partition("\0")[0])]
     return list(dict.fromkeys(texts))

@@ -10,13 +10,15 @@ from pdfvet.pdf.parts import ON_CLICK, ON_OPEN, Trigger
 
 _ON_EVENT = Trigger("on an XFA form event", automatic=True, conditional=True)
 _TRIGGERS = {"click": ON_CLICK, "mouseUp": ON_CLICK, "mouseDown": ON_CLICK, "initialize": ON_OPEN, "docReady": ON_OPEN}
+_MARKUP = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|([^<]++|<)", re.DOTALL)
 _SCRIPT_TAG = re.compile(r"<(/?)(?:[\w.-]{1,40}:)?script\b[^<>]*+>", re.IGNORECASE)
-_DECLARATION = re.compile(r"\A\s*+<\?xml\s[^<>]*+>")
+_DECLARATION = re.compile(r"\s*+<\?xml\s[^<>]*+>")
 _FETCHED = re.compile(
     r"""(?:<\?xml-stylesheet[^<>]{0,200}?href\s*=|<!ENTITY\s[^<>"']{0,200}?SYSTEM)\s*+["']([^"'<>]*+)"""
 )
 # An element, its attribute that leads out of the document, and the kind of action that this amounts to.
 _OUTWARD = {"submit": ("target", "SubmitForm"), "a": ("href", "URI"), "image": ("href", "File")}
+_READ = ("script", *_OUTWARD)
 _WORTH_PARSING = ("<script", ":script", "<!ENTITY", "href", "submit")
 
 
@@ -41,8 +43,10 @@ def read_form(data: bytes) -> Form:
     """Read the joined packets of a form."""
     wide = b"\0" in data[:4]
     encoding = "utf-8-sig" if not wide else "utf-16-be" if data[0] == 0 else "utf-16"
-    text = _DECLARATION.sub("", data.decode(encoding, "replace")).strip()
-    form = Form(targets=[("File", html.unescape(target), ON_OPEN) for target in _FETCHED.findall(text)])
+    text = data.decode(encoding, "replace")
+    text = text[declaration.end() if (declaration := _DECLARATION.match(text)) else 0 :].strip()
+    fetched = _FETCHED.findall(text) if "<?xml-stylesheet" in text or "<!ENTITY" in text else []
+    form = Form(targets=[("File", html.unescape(target), ON_OPEN) for target in fetched])
     if not any(word in text for word in _WORTH_PARSING):
         return form
     from lxml import etree
@@ -60,10 +64,12 @@ def read_form(data: bytes) -> Form:
         form.root = etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError:
         form.root = None
+    is_broken = form.root is None or bool(parser.error_log.filter_from_errors())
     if form.root is not None:
-        for element in form.root.iter("{*}script", *(f"{{*}}{name}" for name in _OUTWARD)):
-            _read_element(form, element)
-    if form.root is None or parser.error_log.filter_from_errors():
+        for element in form.root.iter(*(["{*}*"] if is_broken else [f"{{*}}{name}" for name in _READ])):
+            if _local_name(element) in _READ:
+                _read_element(form, element)
+    if is_broken:
         # Recovery drops what it can't place, so look for scripts in the text as well.
         known = {source for source, *_ in form.scripts}
         form.scripts += [(source, _ON_EVENT, False) for source in _script_texts(text) if source not in known]
@@ -87,11 +93,11 @@ def _script_texts(text: str) -> Iterator[str]:
     for tag in _SCRIPT_TAG.finditer(text + "</script>"):
         if tag[1] and start is not None:
             source = text[start : tag.start()]
-            yield source.replace("<![CDATA[", "").replace("]]>", "") if "<![CDATA[" in source else html.unescape(source)
+            yield _MARKUP.sub(lambda piece: piece[1] or html.unescape(piece[2] or ""), source)
             start = None
         elif not tag[1] and start is None and not tag[0].endswith("/>"):
             start = tag.end()
 
 
 def _local_name(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
+    return str(element.tag).rpartition("}")[2].rpartition(":")[2]  # a prefix stays if it was never declared

@@ -1,8 +1,11 @@
 """What the cross-reference sections say. They are not trusted, but they can send a reader to a surprising place."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,12 +32,22 @@ class Xrefs:
     """The entries of all sections."""
 
     placed: list[tuple[Numbers, Numbers]] = field(default_factory=list)  # objects' numbers, and their offsets
-    packed: list[tuple[Numbers, Numbers, Numbers]] = field(default_factory=list)  # numbers, streams, places in them
+    # By object stream: its members' numbers, and their places in it.
+    packed: dict[int, list[tuple[list[int], list[int]]]] = field(default_factory=dict)
 
 
-def read_xrefs(store: ObjectStore, candidates: list[Stream]) -> Xrefs:
-    """Read every table, and every stream among the candidates that could be a section."""
-    xrefs, data, read_to = Xrefs(), store.data, 0
+def read_xref_streams(store: ObjectStore, candidates: list[Stream]) -> Xrefs:
+    """Read every stream among the candidates that could be a section."""
+    xrefs = Xrefs()
+    for stream in candidates:
+        if "W" in stream and ("Size" in stream or "Index" in stream):
+            _add_stream(xrefs, stream, store)
+    return xrefs
+
+
+def add_xref_tables(store: ObjectStore, xrefs: Xrefs) -> None:
+    """Add every table in the file. In one that is not regular, any number could be an offset."""
+    data, read_to = store.data, 0
     for start in store.marks.ends["xref"]:
         if start > read_to and not _START_OF_XREF.match(data, start):
             store.budget.check_time()
@@ -44,10 +57,6 @@ def read_xrefs(store: ObjectStore, candidates: list[Stream]) -> Xrefs:
                 known = np.array([at for at in offsets if 0 < at < len(data)], np.int64)
                 xrefs.placed.append((np.full(len(known), _UNKNOWN), known))
                 read_to = start + len(text)
-    for stream in candidates:
-        if "W" in stream and ("Size" in stream or "Index" in stream):
-            _add_stream(xrefs, stream, store)
-    return xrefs
 
 
 def _add_table(xrefs: Xrefs, text: bytes, store: ObjectStore) -> bool:
@@ -73,7 +82,7 @@ def _add_stream(xrefs: Xrefs, stream: Stream, store: ObjectStore) -> None:
         return
     data = streams.read_unencrypted(store, stream, store.budget.limits.objects * sum(widths))
     rows = np.frombuffer(data, np.uint8, len(data) - len(data) % sum(widths)).reshape(-1, sum(widths))
-    kinds, places, indexes = (_field(rows, sum(widths[:at]), widths[at]) for at in range(3))
+    kinds, places, indexes = _weights(*widths) @ rows.T
     index = [int(min(store.number(item), 1 << 32)) for item in store.elements(store.latest(stream.get("Index")))]
     ranges, room = [np.empty(0, np.int64)], len(rows)
     for first, count in zip(index[::2], index[1::2], strict=False) if index else [(0, room)]:
@@ -82,14 +91,22 @@ def _add_stream(xrefs: Xrefs, stream: Stream, store: ObjectStore) -> None:
     numbers = np.concatenate([*ranges, np.full(room, _UNKNOWN)])
     is_packed = kinds == 2
     xrefs.placed.append((numbers[~is_packed], places[~is_packed]))
-    if is_packed.any():
-        xrefs.packed.append((numbers[is_packed], places[is_packed], indexes[is_packed]))
+    order = np.flatnonzero(is_packed)
+    order = order[places[order].argsort(kind="stable")]
+    containers, members, positions, first = places[order].tolist(), numbers[order].tolist(), indexes[order].tolist(), 0
+    while first < len(containers):
+        last = bisect(containers, containers[first], first)
+        xrefs.packed.setdefault(containers[first], []).append((members[first:last], positions[first:last]))
+        first = last
 
 
-def _field(rows: NDArray[np.uint8], start: int, width: int) -> Numbers:
-    """Readers let a wide field overflow, so its last four bytes count."""
-    used = min(width, 4)
-    return rows[:, start + width - used : start + width] @ (256 ** np.arange(used - 1, -1, -1))
+@lru_cache(maxsize=64)
+def _weights(*widths: int) -> Numbers:
+    """Return what each byte of a row is worth in each field. Readers let a wide one overflow."""
+    weights = np.zeros((len(widths), sum(widths)), np.int64)
+    for index, (width, end) in enumerate(zip(widths, accumulate(widths), strict=True)):
+        weights[index, end - min(width, 4) : end] = 256 ** np.arange(min(width, 4))[::-1]
+    return weights
 
 
 def surprising_headers(store: ObjectStore, xrefs: Xrefs) -> Iterator[tuple[int, int, int]]:
