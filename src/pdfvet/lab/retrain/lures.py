@@ -9,11 +9,14 @@ from pdfvet.lab.lures.teaching import Labelled, held_out, teach
 from pdfvet.lab.retrain.gate import MOST_FORGOTTEN, Comparison, Line
 from pdfvet.models import Model
 from pdfvet.models.lure.model import THRESHOLD
-from pdfvet.report import Report
+from pdfvet.models.lure.lessons import sketch
+from pdfvet.render.words import counted
+from pdfvet.report import Pitch, Report
 from pdfvet.review.records import Label
 from pdfvet.review.triage import is_about_words
 
 MOST_NEW_ALARMS = 0.002  # of the held-out honest pages
+_SAME_WORDING = 0.55  # the likeness of a campaign's variants, as a rule
 
 
 def lessons_in(reports: Iterable[tuple[Report, Label | None]]) -> list[Labelled]:
@@ -47,7 +50,27 @@ def retrain_lures(current: Model, labelled: Sequence[Labelled]) -> tuple[bytes, 
         failures.append(f"False alarms rise {honest}. Check the files labelled malicious.")
     if (own_honest.after & ~own_honest.before).any():
         failures.append(f"False alarms rise {own_honest}. Files that are alike have opposite labels.")
+    if torn := _contradicted(candidate, labelled):
+        failures.append(
+            f"{counted(len(torn), 'file')} labelled benign, such as {torn[0][:12]}, read like a labelled lure. "
+            "That would undo its lesson: check the labels."
+        )
     if lures.before.mean() - lures.after.mean() > MOST_FORGOTTEN:
         failures.append(f"It forgets lures: detection falls {lures}. Check the files labelled benign.")
     lines = [each for each in (honest, own_honest, lures, own_lures) if len(each.before)]
     return candidate.lessons, Comparison(lines, failures)
+
+
+def _contradicted(candidate: Model, labelled: Sequence[Labelled]) -> list[str]:
+    """Return the files labelled benign that neither wording nor the kind of target tells from a taught lure."""
+    taught = candidate.lure.lessons
+
+    def is_like_a_lure(pitch: Pitch) -> bool:
+        read = candidate.lure.judge(pitch).read
+        offers = enumerate(pitch.offers)
+        return taught is not None and any(
+            (taught.accuse(offer) & (taught.sketches @ sketch(read, number) >= _SAME_WORDING)).any()
+            for number, offer in offers
+        )
+
+    return [each.sha256 for each in labelled if not each.is_lure and any(map(is_like_a_lure, each.pitches))]
