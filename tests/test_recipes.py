@@ -74,7 +74,7 @@ def test_curl(tmp_path):
         )
     assert json.loads(raw) == json.loads(form)
     assert json.loads(raw)["verdict"] == "malicious"
-    assert "cmd.exe" in (tmp_path / "invoice.html").read_text()
+    assert "cmd[.]exe" in (tmp_path / "invoice.html").read_text()
 
 
 @pytest.mark.parametrize(
