@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from xml.parsers import expat
 
 from pdfvet.pdf.syntax import Dictionary, Ref, Value
 from tools.differential.dice import Dice
@@ -36,7 +37,7 @@ def shows_marker(kind: str, seen_as: str, text: str) -> bool:
         case "script", "script":
             return bool(re.search(r"(?:^|[\s;])" + re.escape(CALL), _COMMENT.sub(" ", text)))
         case "xfa", "xfa":
-            return "</xdp:xdp>" in text and "<xdp:xdp" in text and text.count("script") >= 3 and "filler" in text
+            return shows_marker("script", "script", _form_script(text))
         case "launch", "launch":
             return text == "calc.exe"
         case "share", "launch" | "remote":
@@ -46,6 +47,19 @@ def shows_marker(kind: str, seen_as: str, text: str) -> bool:
         case "file", "file":
             return text.startswith(PROGRAM.decode())
     return False
+
+
+def _form_script(form: str) -> str:
+    """Return the text of a form's scripts, if the form is well formed."""
+    parser, path, pieces = expat.ParserCreate("utf-8"), list[str](), list[str]()
+    parser.StartElementHandler = lambda name, _attributes: path.append(name)
+    parser.EndElementHandler = lambda _name: path.pop()
+    parser.CharacterDataHandler = lambda text: pieces.append(text if path[-1] in ("script", "a:script") else "")
+    try:
+        parser.Parse(form.lstrip("\ufeff").encode("utf-8", "replace"), True)
+    except expat.ExpatError:
+        return ""
+    return "".join(pieces)
 
 
 class Plan:

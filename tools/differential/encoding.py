@@ -160,7 +160,7 @@ class Lock:
         if not (kind := dice.quirk("encryption", (*kinds, *kinds[4:], (5, 256, "AESV3")), weight=2.5)):
             return None
         lock = cls.make(*kind)
-        misstated = (
+        misstated: tuple[Dictionary, ...] = (
             *({name: "Identity"} for name in ("StmF", "StrF", "EFF")),
             *({"CF": {"StdCF": {"CFM": name}}} for name in ("None", "V2", "AESV2", "AESV3", "Other")),
             *({"CF": {}}, {"StmF": None}, {"StmF": "Other", "StrF": "Other"}, {"Length": 16}, {"V": 3}, {"V": 0}),

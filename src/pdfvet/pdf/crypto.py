@@ -67,8 +67,8 @@ class Key:
         """Decrypt the strings in a value. Readers leave some as they are, so one that is readable counts both ways."""
         if type(value) is bytes:
             plain = self.decrypt(value, self.strings, number, generation)
-            is_too_short = self.strings.startswith("aes") and 0 < len(value) < 2 * _BLOCK and value.isascii()
-            return Choices((value, plain)) if plain != value and (is_too_short or is_readable(value)) else plain
+            is_misshapen = self.strings.startswith("aes") and len(value) % _BLOCK
+            return Choices((value, plain)) if plain != value and (is_misshapen or is_readable(value)) else plain
         if type(value) is dict:
             return {name: self.decrypt_strings(item, number, generation) for name, item in value.items()}
         if isinstance(value, dict):  # a stream, which is kept since it knows where its data is

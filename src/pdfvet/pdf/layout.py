@@ -13,12 +13,12 @@ from pdfvet.pdf.marks import ACTIVE_NAMES, FILE_KEYS, Marks
 from pdfvet.pdf.objects import Area, Definition, ObjectStore, Stream
 from pdfvet.pdf.sniff import header_offset
 from pdfvet.pdf.syntax import Ref, walk
-from pdfvet.pdf.xref import Xrefs, add_xref_tables, read_xref_streams, surprising_headers
+from pdfvet.pdf.xref import Xrefs, add_xref_tables, misnumbered_members, read_xref_streams, surprising_headers
 from pdfvet.report import Unread
 
 _STARTXREF = re.compile(rb"startxref\s*+(\d{1,18})")
 _NUMBER_BEFORE_OBJ = re.compile(rb"(?:[-+\d\s\0]++|%[^\r\n]*+)*+obj")
-_TELLING_KEYS = frozenset((*ACTIVE_NAMES, "S", *FILE_KEYS)) - {"FontMatrix", "Colors", "F"}
+_TELLING_KEYS = frozenset((*ACTIVE_NAMES, "Base", "S", *FILE_KEYS)) - {"FontMatrix", "Colors", "F"}
 _MOST_ROUNDS = 8
 _PACKING_KEYS = ("Length", "Filter", "DecodeParms", "F", "DP", "N", "First")
 
@@ -45,8 +45,8 @@ def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Bu
         dead = buried - live
         outer = ObjectStore(data, marks, [start for start in starts if start not in dead], None, budget)
         # Poppler searches the whole file for an object that the xref doesn't have.
-        holders = {starts[bisect(starts, offset) - 1] for offset in marks.names}
-        telling = dead & holders if marks.active or marks.ends["URI"] else set()
+        named = {starts[bisect(starts, offset) - 1] for offset in marks.names}
+        telling = dead & named if marks.active or marks.ends["URI"] else set()
         numbers = {store.definition(store.file, bisect(starts, start) - 1).number for start in telling}
         store = store if numbers and numbers & (_dangling(outer) - listed) else outer
     if not marks.ends["Encrypt"] and "Encrypt" not in marks.escaped:
@@ -54,11 +54,10 @@ def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Bu
     holders = store.holding(store.file, marks.names)
     keys = find_keys(store, list(store.each_in(store.file)) if holders is None else holders, passwords)
     marks.add_encrypted_strings(data)
-    is_disputed = len(keys) > 1 or any(gap.cause is Unread.PASSWORD for gap in budget.gaps)
-    variants = [variant for key in keys if key for variant in key.variants()]
+    keys |= {variant: True for key in keys if key for variant in key.variants() if variant not in keys}
     return [
         Layout(ObjectStore(data, marks, store.file.starts, key, budget) if key else store, buried, is_guess)
-        for key, is_guess in [*((key, is_disputed and not key) for key in keys), *((key, True) for key in variants)]
+        for key, is_guess in keys.items()
     ]
 
 
@@ -76,6 +75,7 @@ def gather(layout: Layout, thorough: bool) -> None:
     _unpack_object_streams(layout, xrefs, thorough)
     if layout.is_active and not is_followed:
         _follow_xrefs(layout, xrefs)
+    store.areas += list(misnumbered_members(store, xrefs)) if layout.is_active else []
     others = (other for candidate in layout.candidates for other in candidate.others)
     store.is_in_doubt |= any(not _TELLING_KEYS.isdisjoint(other) for other in others if isinstance(other, dict))
 
@@ -110,15 +110,17 @@ def _unpack_object_streams(layout: Layout, xrefs: Xrefs, thorough: bool) -> None
     """One stream may hold what is needed to read another, so each is read again if more is learnt about it."""
     store = layout.store
     found = [stream for stream in _streams(layout.candidates) if "First" in stream or stream.get("Type") == "ObjStm"]
-    named = set(xrefs.packed)
+    named = xrefs.containers
     known: dict[int, int] = {}
     pending, seen = found, set[tuple[object, ...]]()
     for _ in range(_MOST_ROUNDS):
         # Small ones first, so that a bomb can't use up the budget before the others are read.
         for stream in sorted(pending, key=lambda stream: store.number(stream.get("Length"))):
             known[id(stream)] = _count_definitions(store, stream)
-            for area in packed.areas_of(store, stream, xrefs):
-                if (identity := (stream.owner, area.data, *area.starts, *area.numbers)) not in seen:
+            for area in packed.areas_of(store, stream):
+                if (
+                    identity := (stream.owner, area.data, area.is_odd and (*area.starts, *area.numbers), area.starts[0])
+                ) not in seen:
                     seen.add(identity)
                     _add_area(layout, area, thorough)
         named -= {stream.owner.number for stream in found}

@@ -12,7 +12,7 @@ from pdfvet.pdf.syntax import ANY_SPACE, GAP
 # An object can make a reader act only if it holds one of these names, or is reached from one that does.
 ACTIVE_NAMES = (
     *("JS", "JavaScript", "OpenAction", "AA", "XFA"),
-    *("Launch", "URI", "Base", "GoToR", "GoToE", "SubmitForm", "ImportData", "FS", "Filespec"),
+    *("Launch", "URI", "GoToR", "GoToE", "SubmitForm", "ImportData", "FS", "Filespec"),
     *("EF", "RF", "EmbeddedFile", "EmbeddedFiles", "AdditionalStreams", "ResFork"),
     *("RichMediaContent", "Flash", "MCD", "OnInstantiate", "U3D", "JBIG2Decode", "FontMatrix", "Colors"),
 )
@@ -20,18 +20,21 @@ STRUCTURE_NAMES = ("Root", "Encrypt", "First", "ObjStm", "XRef")  # not all read
 FILE_KEYS = ("UF", "F", "DOS", "Unix", "Mac")
 _WATCHED = frozenset((*ACTIVE_NAMES, *STRUCTURE_NAMES))
 _WATCHED_IN_OBJECT_STREAMS = frozenset(ACTIVE_NAMES)
-_WATCHED_IF_ESCAPED = _WATCHED.union(FILE_KEYS, "S")
+_WATCHED_IF_ESCAPED = _WATCHED.union(FILE_KEYS, ("S", "Base"))
 
 _NAME_ENDS = b"\0\t\n\v\f\r ()<>[]{}/%\x80\xff"
 # A string that could be a network path, or in disguise. Others are too likely to occur by chance in compressed data.
-_ODD_STRING = (
-    rb"""\(([\\/][\\/\w\r\n?]|[fF][iI\\]|[sScCaAnNdD]\w\w\w?:|[ "\x00\x1b]{1,2}[\\/ fF]|\xfe\xff|\xff\xfe|\xef\xbb)"""
+_ODD_VALUE = re.compile(
+    rb"\((?:[\\/][\\/\w\r\n?]|[fF][iI\\]|[sScCaAnNdD]\w{2,3}:|[LGSI][a-z\\]{2}|[\s\"\0\x1b]++[\\/fFe]|\xfe\xff|\xff\xfe|\xef\xbb"
+    rb"|[ -~]{0,3}[\0\x1b\\][ -~]{2})|<(?!<)[!-~\s]{6}|%[ -~]*+[\r\n]"
 )
-_HIDDEN_VALUE = rb"<[\s0-9A-Fa-f]{4}|%%[ -~]*[\r\n]|%s[-+.\d]+(%s+[-+.\d]+)?%s*[R%%]" % ((ANY_SPACE,) * 3)
+_KEY = rb"/(U?F|DOS|Unix|Mac|S)"
 PATTERNS = {
     **{name: b"/" + name.encode() for name in (*ACTIVE_NAMES, *STRUCTURE_NAMES)},
     # These keys alone are far too common. /S matters where a string or another object holds the type of action.
-    "key": rb"/(U?F|DOS|Unix|Mac|S)%s*(%s|\([LGSI][a-z\\]{2}|%s)" % (ANY_SPACE, _ODD_STRING, _HIDDEN_VALUE),
+    "key": _KEY + ANY_SPACE + rb"*[(<%]",
+    "referring key": _KEY + rb"%s+[-+.\d][-+.\d%s*[R%%]" % (ANY_SPACE, ANY_SPACE[1:]),
+    "base": rb"/Base[^A-Za-z]",  # not /BaseFont
     "hash": rb"/[A-Za-z0-9]*#",
     "obj": rb"[-+.\d\s\x00\x80\xff]obj",
     "trailer": rb"trailer",
@@ -42,6 +45,9 @@ PATTERNS = {
     "foreign": rb"(?i)mime-version|<script|<hta:|<input|PK\x05\x06",
 }
 _PATTERNS = PatternSet(PATTERNS)
+_IN_OBJECT_STREAMS = PatternSet(
+    {name: PATTERNS[name] for name in (*ACTIVE_NAMES, "key", "referring key", "base", "hash")}
+)
 # What may follow a name without any need to look at its object.
 _ORDINARY_VALUE = {
     # These are short enough to occur by chance in compressed data, but mean something only before a dictionary.
@@ -51,7 +57,6 @@ _ORDINARY_VALUE = {
     "First": re.compile(rb" \d++ 0 R\s*+/Last "),  # of an outline
 }
 _LINK_FOLLOWS = re.compile(rb"\s*+[(/>]").match
-_ENCRYPTED_VALUE = PatternSet({"key": rb"/(U?F|DOS|Unix|Mac|S)%s*\(" % ANY_SPACE})
 _NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
 _SEPARATOR = b"|<>|"
@@ -59,7 +64,7 @@ _SEPARATED_HEADER = re.compile(rb"[\r\n](\d{1,9}+) \d++ obj" + re.escape(_SEPARA
 _LOOSE_HEADER = re.compile(rb"(?<![-+.\d])(?=(" + NUMBER + rb"))[-+.\d]+?(?: |(?=[-+]))([-+.\d]++) ?\Z")
 _GAPS = re.compile(GAP + b"++")
 _SPACES = re.compile(ANY_SPACE + b"++")
-_HEADER_REACH = 24
+_HEADER_REACH, _COMMENT_REACH = 24, 512
 _FAR = 1 << 62
 
 
@@ -75,8 +80,9 @@ class Marks:
     @classmethod
     def of(cls, data: bytes, ends: Ends | None = None, *, is_file: bool = True) -> "Marks":
         """`ends` are the matches of PATTERNS, if a pass has found them already."""
-        ends = ends or _PATTERNS.ends(data)
-        names, active, escaped = [], [end - 1 for end in ends["key"]], set[str]()
+        ends = ends or (_PATTERNS if is_file else _IN_OBJECT_STREAMS).ends(data)
+        names, active, escaped = list[int](), [end - 1 for end in ends["referring key"] + ends["base"]], set[str]()
+        active += [end - 1 for end in ends["key"] if _ODD_VALUE.match(data, end - 1)]
         for name in filter(ends.get, _WATCHED if is_file else _WATCHED_IN_OBJECT_STREAMS):
             ends[name] = found = [end for end in ends[name] if data[end : end + 1] in _NAME_ENDS]
             if ordinary := _ORDINARY_VALUE.get(name):
@@ -93,7 +99,7 @@ class Marks:
 
     def add_encrypted_strings(self, data: bytes) -> None:
         """Mark every file name, since in an encrypted file their first letters tell nothing."""
-        found = [end - 1 for end in _ENCRYPTED_VALUE.ends(data)["key"]]
+        found = [end - 1 for end in self.ends["key"] if data[end - 1] in b"(<" and data[end : end + 1] != b"<"]
         self.names += found
         self.active += found
 
@@ -124,7 +130,7 @@ def object_numbers(data: bytes, end: int, earliest: int) -> list[tuple[int, int]
     """Return the number and generation before the `obj` that ends at `end`, under each way of reading them."""
     if header := _HEADER.search(data, max(end - _HEADER_REACH, 0), end):
         return [(int(header[1]), int(header[2]))]
-    before = data[earliest : end - 3]
+    before = data[max(min(earliest, end - _COMMENT_REACH), 0) : end - 3]  # the last `obj` may be in a comment
     # An xref entry may point into what looks like a comment, so read the text both with and without comments.
     readings = (gaps.sub(b" ", before)[-80:] for gaps in (_SPACES, _GAPS))
     found = filter(None, map(_LOOSE_HEADER.search, readings))

@@ -9,7 +9,6 @@ from pdfvet.pdf import streams
 from pdfvet.pdf.loose import NUMBER, integer_readings
 from pdfvet.pdf.objects import Area, ObjectStore, Stream
 from pdfvet.pdf.syntax import GAP, parse
-from pdfvet.pdf.xref import Xrefs
 from pdfvet.report import Unread
 
 Members = list[tuple[int, int]]  # where a value starts, and its object's number
@@ -20,7 +19,7 @@ _NUMBER = re.compile(NUMBER)
 _SMALL_SHIFT = 2
 
 
-def areas_of(store: ObjectStore, stream: Stream, xrefs: Xrefs) -> Iterator[Area]:
+def areas_of(store: ObjectStore, stream: Stream) -> Iterator[Area]:
     """Yield an area for each reading of the stream's data."""
     readings = streams.read(store, stream)
     for content in readings:
@@ -43,8 +42,6 @@ def areas_of(store: ObjectStore, stream: Stream, xrefs: Xrefs) -> Iterator[Area]
             ]
             area = _with(Area(content, [], stream.owner), members)
             area.is_odd = True
-        if unlisted := list(_by_position(area, xrefs)):
-            area = _with(area, unlisted)
         if area.starts:
             yield area
 
@@ -108,18 +105,9 @@ def _placed(table: list[list[int]], first: int, count: int) -> Members:
     ]
 
 
-def _by_position(area: Area, xrefs: Xrefs) -> Iterator[tuple[int, int]]:
-    """pdf.js takes the member at the place that the xref gives, even if the table has another number for it."""
-    listed = set(area.numbers)
-    for numbers, places in xrefs.packed.get(area.container.number, ()):  # type: ignore[union-attr, arg-type]
-        for number, place in zip(numbers, places, strict=True) if not listed.issuperset(numbers) else ():
-            if number not in listed and place < len(area.starts):
-                yield area.starts[place], number
-
-
 def _with(area: Area, members: Members) -> Area:
     every = {*zip(area.starts, area.numbers, strict=True), *members}
-    ordered = sorted((start, number) for start, number in every if 0 <= start <= len(area.data) and number >= 0)
+    ordered = sorted((start, number) for start, number in every if 0 <= start <= len(area.data) and 0 <= number < 2**32)
     starts, numbers = [start for start, _ in ordered], [number for _, number in ordered]
     return Area(area.data, starts, area.container, numbers, is_odd=area.is_odd)
 

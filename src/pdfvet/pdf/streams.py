@@ -240,9 +240,9 @@ def _other_readings(
             decoded, damage, is_refused = _apply(store, stream, data, chain, limit)
             if not damage or len(decoded.data) > _SHORT_NOISE or is_readable(decoded.data):
                 yield decoded.data
-            if (is_refused or decoded.rest or damage) and len(data) > _EMPTY_WHEN_COMPRESSED:
-                if is_odd or is_readable(data[:64]):
-                    yield _apply(store, stream, data, [], limit).decoded.data
+            has_failed = (is_refused or decoded.rest or damage) and len(data) > _EMPTY_WHEN_COMPRESSED
+            if has_failed and (is_odd or is_readable(data[:64])):
+                yield _apply(store, stream, data, [], limit).decoded.data
             if chain:  # the longest span came first, and a filter makes no more of less
                 done = (chain, cipher, start)
 

@@ -1,10 +1,9 @@
 """What the cross-reference sections say. They are not trusted, but they can send a reader to a surprising place."""
 
 import re
-from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from pdfvet.pdf import streams
 from pdfvet.pdf.loose import NUMBER, integer_readings
-from pdfvet.pdf.objects import ObjectStore, Stream
+from pdfvet.pdf.objects import Area, ObjectStore, Stream
 from pdfvet.pdf.sniff import header_offset
 from pdfvet.pdf.syntax import GAP
 
@@ -32,8 +31,12 @@ class Xrefs:
     """The entries of all sections."""
 
     placed: list[tuple[Numbers, Numbers]] = field(default_factory=list)  # objects' numbers, and their offsets
-    # By object stream: its members' numbers, and their places in it.
-    packed: dict[int, list[tuple[list[int], list[int]]]] = field(default_factory=dict)
+    packed: list[tuple[Numbers, Numbers, Numbers]] = field(default_factory=list)  # numbers, streams, places in them
+
+    @property
+    def containers(self) -> set[int]:
+        """The numbers of the object streams."""
+        return {number for _, found, _ in self.packed for number in np.unique(found).tolist()}
 
 
 def read_xref_streams(store: ObjectStore, candidates: list[Stream]) -> Xrefs:
@@ -82,7 +85,7 @@ def _add_stream(xrefs: Xrefs, stream: Stream, store: ObjectStore) -> None:
         return
     data = streams.read_unencrypted(store, stream, store.budget.limits.objects * sum(widths))
     rows = np.frombuffer(data, np.uint8, len(data) - len(data) % sum(widths)).reshape(-1, sum(widths))
-    kinds, places, indexes = _weights(*widths) @ rows.T
+    kinds, places, indexes = (_field(rows, end, width) for end, width in zip(accumulate(widths), widths, strict=True))
     index = [int(min(store.number(item), 1 << 32)) for item in store.elements(store.latest(stream.get("Index")))]
     ranges, room = [np.empty(0, np.int64)], len(rows)
     for first, count in zip(index[::2], index[1::2], strict=False) if index else [(0, room)]:
@@ -91,22 +94,34 @@ def _add_stream(xrefs: Xrefs, stream: Stream, store: ObjectStore) -> None:
     numbers = np.concatenate([*ranges, np.full(room, _UNKNOWN)])
     is_packed = kinds == 2
     xrefs.placed.append((numbers[~is_packed], places[~is_packed]))
-    order = np.flatnonzero(is_packed)
-    order = order[places[order].argsort(kind="stable")]
-    containers, members, positions, first = places[order].tolist(), numbers[order].tolist(), indexes[order].tolist(), 0
-    while first < len(containers):
-        last = bisect(containers, containers[first], first)
-        xrefs.packed.setdefault(containers[first], []).append((members[first:last], positions[first:last]))
-        first = last
+    xrefs.packed.append((numbers[is_packed], places[is_packed], indexes[is_packed]))
 
 
-@lru_cache(maxsize=64)
-def _weights(*widths: int) -> Numbers:
-    """Return what each byte of a row is worth in each field. Readers let a wide one overflow."""
-    weights = np.zeros((len(widths), sum(widths)), np.int64)
-    for index, (width, end) in enumerate(zip(widths, accumulate(widths), strict=True)):
-        weights[index, end - min(width, 4) : end] = 256 ** np.arange(min(width, 4))[::-1]
-    return weights
+def _field(rows: NDArray[np.uint8], end: int, width: int) -> Numbers:
+    """Readers let a wide field overflow, so its last four bytes count."""
+    values = np.zeros(len(rows), np.int64)
+    for column in range(end - min(width, 4), end):
+        values = values << 8 | rows[:, column]
+    return values
+
+
+def misnumbered_members(store: ObjectStore, xrefs: Xrefs) -> Iterator[Area]:
+    """pdf.js takes the member at the place that an entry gives, even if the stream has another number for it."""
+    areas = [(area.container.number or 0, area) for area in store.areas if area.container]
+    if not areas or not xrefs.packed:
+        return
+    listed = np.sort(np.concatenate([np.array(area.numbers, np.int64) << 31 ^ number for number, area in areas]))
+    numbers, containers, places = (np.concatenate(column) for column in zip(*xrefs.packed, strict=True))
+    wanted = numbers << 31 ^ containers
+    odd = listed.take(listed.searchsorted(wanted), mode="clip") != wanted
+    by_container = defaultdict[int, list[tuple[int, int]]](list)
+    for number, container, place in zip(
+        *(column[odd].tolist() for column in (numbers, containers, places)), strict=True
+    ):
+        by_container[container].append((place, number))
+    for number, area in areas:
+        if members := sorted(member for member in by_container.get(number, ()) if member[0] < len(area.starts)):
+            yield Area(area.data, [area.starts[at] for at, _ in members], area.container, [each for _, each in members])
 
 
 def surprising_headers(store: ObjectStore, xrefs: Xrefs) -> Iterator[tuple[int, int, int]]:
