@@ -14,7 +14,7 @@ from server_helpers import NASTY, clean_pdf, document, launch, link, locked_pdf,
 
 from pdfvet import PdfvetError, Scanner, Settings
 from pdfvet.disarm import disarm
-from pdfvet.disarm.strip import strip
+from pdfvet.disarm.rewrite.strip import Plan, strip
 from pdfvet.lab import inert
 
 MARK = "inertmark"
@@ -173,7 +173,7 @@ def test_every_link_to_a_blocked_domain_goes():
     ],
 )
 def test_an_xfa_form_keeps_its_layout_where_it_is_well_formed(xml, keeps_layout):
-    content = everything_in(strip(with_xfa(xml), (), (), trust_xfa=True).data)
+    content = everything_in(strip(with_xfa(xml), (), Plan(keeps_xfa=True)).data)
     assert MARK.encode() not in content
     assert (b'name="layout"' in content) == keeps_layout
 

@@ -29,9 +29,11 @@ def test_the_copy_comes_back_with_what_was_done(http):
 
 
 def test_a_copy_that_is_not_clean_is_not_handed_out(http):
-    reply = http.post("/v1/disarm", content=inert.build("QR lure", seed=1))
+    reply = http.post("/v1/disarm", content=(lure := inert.build("QR lure", seed=1)))
     assert (reply.status_code, reply.json()["after"]["verdict"]) == (422, "suspicious")
     assert "flatten=true" in reply.json()["detail"]
+    flat = http.post("/v1/disarm?flatten=true", content=lure)
+    assert json.loads(flat.headers["x-pdfvet-removed"])["flagged code"] == 1
 
 
 def test_a_password_opens_the_file_and_stays_on_the_copy(http):
@@ -47,7 +49,7 @@ def test_a_password_opens_the_file_and_stays_on_the_copy(http):
 
 def test_a_member_of_a_mail_is_picked(http):
     mail = mail_with(clean_pdf(), malicious_pdf())
-    assert http.post("/v1/disarm", content=mail).status_code == 400
+    assert http.post("/v1/disarm", content=mail).status_code == 422
     replies = [http.post(f"/v1/disarm?member={number}", content=mail) for number in (0, 1)]
     assert [reply.headers["x-pdfvet-original-verdict"] for reply in replies] == ["clean", "malicious"]
     assert replies[1].headers["content-disposition"].endswith("file1-safe.pdf")

@@ -81,6 +81,7 @@ class PageReader:
 
     def place_words(self, sheet: Sheet) -> tuple[tuple[Line, ...], tuple[Line, ...]]:
         """Return the lines and the words that the page shows, with their boxes."""
+        self._viewing.renew_allowance()
         with ExitStack() as stack:
             content = Content(may_hide_text=True)
             words = self._words(sheet, Drawing(sheet, self._budget), (), content, 1, stack, every_word=True)

@@ -1,6 +1,6 @@
 """Pictures of pages, with the places of their words: for explanations, and for copies rebuilt from pixels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from PIL import Image
@@ -34,23 +34,25 @@ def render(
     data: bytes,
     passwords: Sequence[str] = (),
     numbers: Iterable[int] | None = None,
-    size: int = 1400,
+    size: float | Callable[[tuple[float, float]], float] = 1400,
     *,
-    dpi: float | None = None,
     words: bool = True,
-    budget: Budget | None = None,
+    limits: Limits | None = None,
 ) -> Iterator[Rendered]:
     """Yield the pages with these numbers, or all. Call it in a worker: PDFium's own time and memory have no bound.
 
-    A picture's longer side has `size` pixels, or fewer if `dpi` asks for fewer. Raises UnviewableError for a file or
-    page that cannot be shown, and LimitError when the budget's time is over. Without one, each page has the default.
+    A picture's longer side has `size` pixels, or as many as it gives for the page's width and height. Raises
+    UnviewableError for a file or page that cannot be shown, and LimitError for a page that takes longer than a scan.
     """
     with open_viewer(data, [password.encode() for password in passwords]) as viewer:
         if not (count := viewer.page_count):
             raise UnviewableError("The file's pages cannot be shown.")
+        budget = Budget(limits or Limits())
+        reader = PageReader(budget)  # one for all pages, so that a letterhead is read once
         for number in range(1, count + 1) if numbers is None else numbers:
             sheet = Sheet(viewer, number - 1)
-            side = min(size, max(sheet.points) * dpi / 72) if dpi else size
+            side = size(sheet.points) if callable(size) else size
+            budget.renew(0)
             picture = Image.fromarray(sheet.colour(side / max(sheet.width, sheet.height)))
-            placed = PageReader(budget or Budget(Limits())).place_words(sheet) if words else ((), ())
+            placed = reader.place_words(sheet) if words else ((), ())
             yield Rendered(number, picture, sheet.points, *placed)

@@ -70,6 +70,10 @@ class Viewing:
         self.allowance = math.inf if thorough else _ALLOWANCE
         self.known: dict[tuple[Rect, bytes], _Known] = {}
 
+    def renew_allowance(self) -> None:
+        """Give the next page as much OCR as a whole document has."""
+        self.allowance = max(self.allowance, _ALLOWANCE)
+
     def begin(self, sheet: Sheet, clickable: list[Rect], text: str, pages_left: int, *, every_word: bool) -> "Look":
         """Turn to a page that has these links and this text."""
         return Look(self, sheet, clickable, text, pages_left, every_word or self.thorough)

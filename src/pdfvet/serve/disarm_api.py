@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from pdfvet.disarm import Disarmed, DisarmError, disarm_scanned
+from pdfvet.disarm import Disarmed, DisarmError, choose, disarm_scanned
 from pdfvet.render.safe import printable
 from pdfvet.report import Report, Verdict
 from pdfvet.serve import schema
 from pdfvet.serve.service import Service
-from pdfvet.serve.uploads import Member, pick_member, receive_file
+from pdfvet.serve.uploads import Member, receive_file
 
 Flatten = Annotated[bool, Query(description="Rebuild the pages from pixels.")]
 
@@ -40,13 +40,15 @@ def disarm_routes(service: Service) -> APIRouter:
         with service.admission.scanning(len(received.data)):
             outcome = await service.examine(received, explain=True)
             service.log(received, outcome.report, "disarm")
-            found = outcome.explanations[pick_member(outcome, member, guess=False)]
-            name = _name_of_copy(found.report.path)
             try:
-                work = partial(disarm_scanned, found, service.scanner, name, flatten=flatten)
+                found = choose(outcome, received.data, member)
+                name = _name_of_copy(found.report.path)
+                work = partial(
+                    disarm_scanned, found, service.scanner, name, flatten=flatten, passwords=received.passwords
+                )
                 result = await asyncio.wrap_future(threads.submit(work))
             except DisarmError as error:
-                return _no_copy(f"cannot disarm the file: {error}", found.report, None)
+                return _no_copy(f"cannot disarm the file: {error}", outcome.report, None)
         if result.after.verdict is not Verdict.CLEAN:
             advice = "" if flatten else " Try flatten=true."
             detail = f"the copy is still {result.after.verdict}: {result.after.reason}{advice}"
