@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(
 def test_no_reader_finds_a_marker_in_a_clean_file():
     trial = Trial()
     assert [(miss.dice.seed, miss.readers) for miss in trial.misses([Dice(seed) for seed in range(700)])] == []
+    assert not trial.verdicts["crash"]
     assert trial.verdicts["unscannable"] < 0.15 * trial.verdicts.total()
 
 

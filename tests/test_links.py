@@ -73,8 +73,8 @@ def test_network_paths(data):
 @pytest.mark.parametrize(
     ("target", "finding"),
     [
-        (b" JavaScript:filler", "link.script-uri"),
-        (b"java\tscript:filler", "link.script-uri"),
+        (b" JavaScript:location=filler", "link.script-uri"),
+        (b"java\tscript:location=filler", "link.script-uri"),
         (b"vbscript:filler", "link.script-uri"),
         (b"data:text/html;base64,Zg==", "link.script-uri"),
         (b"MS-MSDT:/id filler", "link.abused-handler"),

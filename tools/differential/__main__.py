@@ -17,7 +17,7 @@ _BATCH = 2000
 
 
 def main() -> int:
-    """Run the variants, and return 1 if any is a silent miss."""
+    """Run the variants, and return 1 if any is a silent miss or crashes the scan."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=100_000)
@@ -34,7 +34,7 @@ def main() -> int:
             quirks = "; ".join(f"{kind} {option!r:.40}" for (kind, _), option in miss.dice.used.items())
             print(path, miss.variant.kind, "+".join(miss.readers), quirks, sep="\t")
         print(f"{trial.verdicts.total():,} variants: {dict(trial.verdicts)}, {kinds.total()} silent misses", flush=True)
-    return int(bool(kinds))
+    return int(bool(kinds or trial.verdicts["crash"]))
 
 
 sys.exit(main())

@@ -51,7 +51,12 @@ class Trial:
         passed = []
         for dice in throws:
             variant = Variant(dice)
-            report = self._pipeline.scan(variant.data, f"{dice.seed}.pdf")
+            try:
+                report = self._pipeline.scan(variant.data, f"{dice.seed}.pdf")
+            except Exception:
+                logging.exception("The scan of variant %d crashed.", dice.seed)
+                self.verdicts["crash"] += is_counted
+                continue
             verdict = (
                 "no PDF" if [found.id for found in report.findings] == ["unread.not-pdf"] else report.verdict.value
             )

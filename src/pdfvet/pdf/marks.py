@@ -5,6 +5,8 @@ from bisect import bisect
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from pdfvet.matching import Ends, PatternSet
 from pdfvet.pdf.loose import NAME, NUMBER, integer_readings, name_readings
 from pdfvet.pdf.syntax import ANY_SPACE, GAP
@@ -59,8 +61,11 @@ _ORDINARY_VALUE = {
 _LINK_FOLLOWS = re.compile(rb"\s*+[(/>]").match
 _NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
-_SEPARATOR = b"|<>|"
-_SEPARATED_HEADER = re.compile(rb"[\r\n](\d{1,9}+) \d++ obj" + re.escape(_SEPARATOR))
+NO_NUMBER = -1
+IS_LINE_END = np.isin(np.arange(256), list(b"\r\n"))
+_USUAL_END = np.frombuffer(b" 0 obj"[::-1], np.uint8)
+_PLACE_VALUES = np.tri(8, k=-1, dtype=np.int32) * 10 ** np.arange(8, dtype=np.int32)  # by the length of a number
+_BACKWARDS = np.arange(1, len(_USUAL_END) + len(_PLACE_VALUES) + 1)
 _LOOSE_HEADER = re.compile(rb"(?<![-+.\d])(?=(" + NUMBER + rb"))[-+.\d]+?(?: |(?=[-+]))([-+.\d]++) ?\Z")
 _GAPS = re.compile(GAP + b"++")
 _SPACES = re.compile(ANY_SPACE + b"++")
@@ -119,11 +124,15 @@ def _watched_readings(name: bytes) -> frozenset[str]:
     return _WATCHED_IF_ESCAPED.intersection(name_readings(name))
 
 
-def usual_object_numbers(data: bytes, ends: list[int]) -> list[int] | None:
-    """Return the number before each `obj` in one step, if all headers are written in the usual way."""
-    headers = _SEPARATOR.join([data[end - _HEADER_REACH if end > _HEADER_REACH else 0 : end] for end in ends] + [b""])
-    numbers = _SEPARATED_HEADER.findall(headers)
-    return list(map(int, numbers)) if len(numbers) == len(ends) == headers.count(_SEPARATOR) else None
+def usual_object_numbers(data: bytes, ends: list[int]) -> list[int]:
+    """Return the number before each `obj` in one step, or NO_NUMBER where the header is not `N 0 obj` on a new line."""
+    before = np.frombuffer(data, np.uint8).take(np.array(ends, np.int64)[:, None] - _BACKWARDS, mode="clip")
+    digits = before[:, len(_USUAL_END) :] - 48  # any other byte wraps round to more than 9
+    lengths = (digits > 9).argmax(1)
+    is_on_new_line = IS_LINE_END[before[np.arange(len(ends)), lengths + len(_USUAL_END)]]
+    is_usual = is_on_new_line & (lengths > 0) & (before[:, : len(_USUAL_END)] == _USUAL_END).all(1)
+    numbers: list[int] = np.where(is_usual, (digits * _PLACE_VALUES[lengths]).sum(1), NO_NUMBER).tolist()
+    return numbers
 
 
 def object_numbers(data: bytes, end: int, earliest: int) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ and every way of repairing a damaged file are covered at once. Objects are parse
 
 import re
 from bisect import bisect, bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -15,7 +16,7 @@ from pdfvet.limits import Budget
 from pdfvet.pdf import quick
 from pdfvet.pdf.crypto import Key
 from pdfvet.pdf.loose import STREAM_KEYWORD, LooseReader
-from pdfvet.pdf.marks import Marks, may_be_in_comment, object_numbers, usual_object_numbers
+from pdfvet.pdf.marks import NO_NUMBER, Marks, may_be_in_comment, object_numbers, usual_object_numbers
 from pdfvet.pdf.syntax import GAP, SPACE, Choices, Dictionary, Ref, Value, decode_text, parse
 from pdfvet.report import Location
 
@@ -25,7 +26,6 @@ _LINE_END = re.compile(rb"(?:[ \t]*+(?:\r\n|\n|\r))?")
 _AFTER_STREAM = re.compile(SPACE + rb"*+(?:endobj|\d++\s++\d++\s*+obj|xref|trailer|\Z)")
 _GOES_ON = re.compile(rb"\s*+\d*+\s*+R")  # a number that is the start of a reference
 _INDIRECT = (Ref, Choices, type(None))
-_NO_NUMBER = -1
 _SHORT_LIST = 256
 _REREAD_FACTOR = 8  # objects may overlap, but not so much that reading them all takes quadratic time
 
@@ -235,29 +235,25 @@ class ObjectStore:
             if area is self.file:
                 self._number_file()
             homes = dict.fromkeys(area.numbers, area)
-            homes.pop(_NO_NUMBER, None)
-            if len(homes) == len(area.numbers) - area.numbers.count(_NO_NUMBER) and self._homes.keys().isdisjoint(
-                homes
-            ):
-                self._homes |= homes
-                continue
-            for index, number in enumerate(area.numbers):
-                self._others.setdefault(number, []).append((area, index))
+            unnumbered = area.numbers.count(NO_NUMBER) if homes.pop(NO_NUMBER, None) else 0
+            repeated = self._homes.keys() & homes.keys()
+            if len(homes) + unnumbered < len(area.numbers):
+                repeated.update(number for number, count in Counter(area.numbers).items() if count > 1)
+            for index, number in enumerate(area.numbers) if repeated else ():
+                if number in repeated:
+                    homes.pop(number, None)
+                    self._others.setdefault(number, []).append((area, index))
+            self._homes |= homes
         self._areas_indexed = len(self.areas)
 
     def _number_file(self) -> None:
-        file, trailers = self.file, set(self.marks.ends["trailer"])
-        headers = [start for start in file.starts if start not in trailers]
-        if (numbers := usual_object_numbers(self.data, headers)) is not None and len(trailers) < _SHORT_LIST:
-            file.numbers = numbers
-            for start in sorted(trailers.intersection(file.starts)):
-                numbers.insert(bisect_left(file.starts, start), _NO_NUMBER)
-            return
-        for index in range(len(file.starts)):
-            (number, _), *others = self._header(index) or [(_NO_NUMBER, 0)]
-            file.numbers.append(number)
+        numbers = self.file.numbers = usual_object_numbers(self.data, self.file.starts)
+        index = -1
+        for _ in range(numbers.count(NO_NUMBER)):
+            index = numbers.index(NO_NUMBER, index + 1)
+            (numbers[index], _), *others = self._header(index) or [(NO_NUMBER, 0)]
             for other in others:
-                self._add_alias(file.starts[index], *other)
+                self._add_alias(self.file.starts[index], *other)
 
     def _add_alias(self, start: int, number: int, generation: int) -> None:
         self.budget.spend_objects(1)
@@ -272,7 +268,7 @@ class ObjectStore:
         start = area.starts[index]
         following = area.starts[index + 1] if index + 1 < len(area.starts) else len(area.data)
         number: int | None
-        if area.container or (not self.key and index < len(area.numbers) and area.numbers[index] != _NO_NUMBER):
+        if area.container or (not self.key and index < len(area.numbers) and area.numbers[index] != NO_NUMBER):
             number, generation = area.numbers[index], 0
         else:
             number, generation = next(iter(self._header(index)), (None, 0))

@@ -23,7 +23,7 @@ def areas_of(store: ObjectStore, stream: Stream) -> Iterator[Area]:
     """Yield an area for each reading of the stream's data."""
     readings = streams.read(store, stream)
     for content in readings:
-        if any(other is not content and other.startswith(content) for other in readings):
+        if len(readings) > 1 and any(other is not content and other.startswith(content) for other in readings):
             continue  # the longer one has all its members
         firsts = sorted(_integers(store, stream, "First", len(content)))
         counts = _integers(store, stream, "N", len(content))
@@ -62,6 +62,8 @@ def with_unlisted_members(store: ObjectStore, area: Area) -> Area:
 
 def _integers(store: ObjectStore, stream: Stream, key: str, size: int) -> set[int]:
     """MuPDF takes anything but a number for 0."""
+    if type(only := stream.get(key)) is int and only <= size:
+        return {only}
     found = (int(value) if type(value) in (int, float) else 0 for value in store.values(stream.get(key)) or [0])
     return {max(min(reading, size), -size) for value in found for reading in (value, value % 2**32)[: 1 + (value > 0)]}
 
@@ -72,7 +74,7 @@ def _plain_area(stream: Stream, content: bytes, first: int, count: int) -> Area 
         return Area(content, [], stream.owner) if not content.strip() else None
     table = np.fromstring(text, np.int64, sep=" ")
     numbers, starts = table[::2].tolist(), (table[1::2] + first).tolist()
-    is_plain = len(table) == 2 * count and table.max() < 2**31 and table[1] <= _SMALL_SHIFT
+    is_plain = len(table) == 2 * count and table.max() < 2**31 and starts[0] - first <= _SMALL_SHIFT
     if not is_plain or starts != sorted(starts) or starts[-1] > len(content):
         return None
     return Area(content, starts, stream.owner, numbers)

@@ -138,7 +138,9 @@ def _record(store: ObjectStore, stream: Stream, cause: object) -> None:
 
 
 def _lengths(store: ObjectStore, stream: Stream) -> list[int]:
-    found = store.values(stream.get("Length"))
+    if type(only := stream.get("Length")) is int:
+        return [only] if only <= len(store.source(stream)) else []
+    found = store.values(only)
     return [
         int(length) for length in found if type(length) in (int, float) and 0 <= length <= len(store.source(stream))
     ]

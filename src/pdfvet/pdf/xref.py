@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pdfvet.pdf import streams
 from pdfvet.pdf.loose import NUMBER, integer_readings
+from pdfvet.pdf.marks import IS_LINE_END
 from pdfvet.pdf.objects import Area, ObjectStore, Stream
 from pdfvet.pdf.sniff import header_offset
 from pdfvet.pdf.syntax import GAP
@@ -21,7 +22,6 @@ _START_OF_XREF = re.compile(rb"\s*+\d++\s*+(?:%%EOF|\Z)")
 _ODD_TABLE = re.compile(rb"(?:" + GAP + rb"|[-+.\dnf]++)*+")
 _AS_DIGITS = bytes.maketrans(b"nf", b"10")
 _HEADER = re.compile(GAP + rb"*+(" + NUMBER + rb")" + GAP + rb"*+(" + NUMBER + rb")?" + GAP + rb"*+obj")
-_IS_LINE_END = np.isin(np.arange(256), list(b"\r\n"))
 _UNKNOWN = -1
 _WIDEST_FIELD = 64
 
@@ -107,7 +107,7 @@ def _field(rows: NDArray[np.uint8], end: int, width: int) -> Numbers:
 
 def misnumbered_members(store: ObjectStore, xrefs: Xrefs) -> Iterator[Area]:
     """pdf.js takes the member at the place that an entry gives, even if the stream has another number for it."""
-    areas = [(area.container.number or 0, area) for area in store.areas if area.container]
+    areas = [((area.container.number or 0) % 2**32, area) for area in store.areas if area.container]
     if not areas or not xrefs.packed:
         return
     listed = np.sort(np.concatenate([np.array(area.numbers, np.int64) << 31 ^ number for number, area in areas]))
@@ -135,7 +135,7 @@ def surprising_headers(store: ObjectStore, xrefs: Xrefs) -> Iterator[tuple[int, 
     numbers, offsets = (np.concatenate(column) for column in zip(*xrefs.placed, strict=True))
     for shift in {0, header_offset(data) or 0}:
         before = np.frombuffer(data, np.uint8).take(offsets + (shift - 1), mode="clip")
-        odd = np.flatnonzero(~_IS_LINE_END[before] & (offsets > 0) & (offsets < len(data)))
+        odd = np.flatnonzero(~IS_LINE_END[before] & (offsets > 0) & (offsets < len(data)))
         for number, offset in zip(numbers[odd].tolist(), offsets[odd].tolist(), strict=True):
             store.budget.check_time()
             if header := _HEADER.match(data, offset + shift):
