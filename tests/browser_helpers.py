@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pdfvet.review.store import ReviewStore
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 # Neither browser can look a name up, so their own background traffic has nowhere to go.
 _CHROMIUM = {"args": ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]}
 _FIREFOX_PREFERENCES = {
@@ -18,6 +18,8 @@ _FIREFOX_PREFERENCES = {
     "network.proxy.type": 0,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
+    "pdfjs.disabled": True,
+    "browser.download.alwaysOpenPanel": False,
     "dom.push.connection.enabled": False,
     "toolkit.telemetry.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
@@ -26,15 +28,16 @@ _FIREFOX = {"channel": "moz-firefox", "firefox_user_prefs": _FIREFOX_PREFERENCES
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
-def browser(request):
+def browser(request, tmp_path_factory):
     if not (program := shutil.which(request.param)):
         pytest.skip(f"not installed: {request.param}")
+    downloads = tmp_path_factory.mktemp("downloads")
     with sync_playwright() as playwright:
         kind, options = (
             (playwright.chromium, _CHROMIUM) if request.param == "chromium" else (playwright.firefox, _FIREFOX)
         )
-        with kind.launch(executable_path=program, **options).new_context() as context:
-            context.is_chromium = request.param == "chromium"
+        with kind.launch(executable_path=program, downloads_path=downloads, **options).new_context() as context:
+            context.is_chromium, context.downloads = request.param == "chromium", downloads
             yield context
 
 
@@ -99,6 +102,16 @@ def report(page):
 
 
 def downloaded(page, name):
-    with page.expect_download() as download:
-        press(page, name)
-    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+    """Press a button, and return the name and content of the file that it saves."""
+    if page.context.is_chromium:
+        with page.expect_download() as download:
+            press(page, name)
+        return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+    press(page, name)
+    for _ in range(300):  # Firefox does not announce it
+        page.wait_for_timeout(100)
+        found = list(page.context.downloads.iterdir())
+        if len(found) == 1 and found[0].suffix != ".part" and (content := found[0].read_bytes()):
+            found[0].unlink()
+            return found[0].name, content
+    raise TimeoutError(f"{name} saved nothing")

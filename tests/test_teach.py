@@ -92,6 +92,12 @@ def test_a_label_that_is_taken_back_is_unlearned(store, missed):
     assert retrain_lures(model, lessons_in(store.decided_reports()))[0] == b""
 
 
+def test_a_lone_label_on_an_honest_looking_page_reaches_no_other(missed):
+    honest = sorted(missed, key=lambda each: each.scores.lure)
+    model = taught(load_model(), honest[:1], True)[0]
+    assert (flagged(model, honest[:1]), flagged(model, honest[1:])) == (1, 0)
+
+
 def test_wrong_labels_that_spread_are_stopped():
     wrong = [each._replace(sha256=str(n), is_lure=True) for n, each in enumerate(held_out()) if not each.is_lure]
     assert "False alarms rise" in retrain_lures(load_model(), wrong[:40])[1].failures[0]

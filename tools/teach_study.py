@@ -53,10 +53,12 @@ def study(campaigns: dict[str, list[Report]], benign: list[Report]) -> None:
     header = ["Campaign", "Of 5 given", "Of 100 others, before", "After", "False alarms", "Groups", "Passed", "CPU s"]
     print(text_table(header, rows), f"Before, {flagged(current, benign)} of {len(benign):,} benign files.", sep="\n")
     honest = [each for each in benign if each.pitches and not each.verdict.flagged]
+    harm = []
     for seed in range(WRONG_DRAWS):
         model, passed = taught(current, given := Random(seed).sample(honest, LABELS), True)
         others = [each for each in honest if each.sha256 not in {one.sha256 for one in given}]
-        print(f"Five benign files labelled malicious: passed {passed}, {flagged(model, others)} others flagged")
+        harm.append(flagged(model, others) if passed else 0)
+    print(f"Five benign files labelled malicious. Other files flagged, in each draw: {sorted(harm)}")
     for name, reports in campaigns.items():
         model = taught(current, reports[:LABELS], True)[0]
         wrong, passed = taught(model, reports[LABELS : 2 * LABELS], False)

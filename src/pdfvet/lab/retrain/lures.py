@@ -8,15 +8,17 @@ import numpy as np
 from pdfvet.lab.lures.teaching import Labelled, held_out, teach
 from pdfvet.lab.retrain.gate import MOST_FORGOTTEN, Comparison, Line
 from pdfvet.models import Model
-from pdfvet.models.lure.model import THRESHOLD
-from pdfvet.models.lure.lessons import sketch
+from pdfvet.models.lure.lessons import Lessons, sketch
+from pdfvet.models.lure.model import THRESHOLD, LureModel
 from pdfvet.render.words import counted
 from pdfvet.report import Pitch, Report
 from pdfvet.review.records import Label
 from pdfvet.review.triage import is_about_words
 
 MOST_NEW_ALARMS = 0.002  # of the held-out honest pages
-_SAME_WORDING = 0.55  # the likeness of a campaign's variants, as a rule
+CAMPAIGN = 3  # related files that make a campaign
+_LOOKS_HONEST = 0.1  # a score
+_RELATED, _SAME_WORDING, _SAME_PAGE = 0.25, 0.55, 0.998  # likenesses
 
 
 def lessons_in(reports: Iterable[tuple[Report, Label | None]]) -> list[Labelled]:
@@ -33,7 +35,7 @@ def lessons_in(reports: Iterable[tuple[Report, Label | None]]) -> list[Labelled]
 
 def retrain_lures(current: Model, labelled: Sequence[Labelled]) -> tuple[bytes, Comparison]:
     """Return the candidate's lessons, and their comparison with the current ones."""
-    candidate = replace(current, lessons=teach(labelled, current.lessons))
+    candidate = replace(current, lessons=_held_back(teach(labelled, current.lessons), labelled))
 
     def line(name: str, examples: Iterable[Labelled], is_lure: bool) -> Line:
         pitches = [each.pitches for each in examples if each.pitches and each.is_lure == is_lure]
@@ -59,6 +61,21 @@ def retrain_lures(current: Model, labelled: Sequence[Labelled]) -> tuple[bytes, 
         failures.append(f"It forgets lures: detection falls {lures}. Check the files labelled benign.")
     lines = [each for each in (honest, own_honest, lures, own_lures) if len(each.before)]
     return candidate.lessons, Comparison(lines, failures)
+
+
+def _held_back(packed: bytes, labelled: Sequence[Labelled]) -> bytes:
+    """Keep a lone label on a page that looks honest from condemning all others of its template: it may be a slip."""
+    if not packed:
+        return packed
+    taught, shipped = Lessons.unpack(packed), LureModel()
+    lures = {each.sha256: each.pitches for each in labelled if each.is_lure and each.pitches}
+    sketches = np.array([shipped.sketch(pitches) for pitches in lures.values()])
+    reaches = taught.reaches.copy()
+    for number, file in enumerate(taught.files):
+        looks_honest = file in lures and (shipped.score(lures[file]) or 0) < _LOOKS_HONEST
+        if looks_honest and (sketches @ taught.sketches[number] >= _RELATED).sum() < CAMPAIGN:
+            reaches[number] = max(reaches[number], _SAME_PAGE)
+    return taught._replace(reaches=reaches).pack()
 
 
 def _contradicted(candidate: Model, labelled: Sequence[Labelled]) -> list[str]:
