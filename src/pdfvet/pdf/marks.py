@@ -59,6 +59,8 @@ _ORDINARY_VALUE = {
     "First": re.compile(rb" \d++ 0 R\s*+/Last "),  # of an outline
 }
 _LINK_FOLLOWS = re.compile(rb"\s*+[(/>]").match
+_VALUE_FOLLOWS = re.compile(ANY_SPACE + rb"*+(?:[-+.\d(<\[/%]|BI)").match
+_SHORT_NAME = 2  # so short that compressed data spells it by chance
 _NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
 NO_NUMBER = -1
@@ -97,9 +99,10 @@ class Marks:
         for end in ends["hash"]:
             start = data.rfind(b"/", max(end - _NAME_REACH, 0), end)
             written = NAME.match(data, start) if start >= 0 else None
-            if written and (readings := _watched_readings(written[1])):
-                active.append(start + 1)
-                escaped |= readings & _WATCHED
+            for name, length in _watched_readings(written[1]) if written else ():
+                if len(name) > _SHORT_NAME or _VALUE_FOLLOWS(data, start + 1 + length):
+                    active.append(start + 1)
+                    escaped |= {name} & _WATCHED
         return cls(ends, names + active, active, escaped)
 
     def add_encrypted_strings(self, data: bytes) -> None:
@@ -120,8 +123,8 @@ class Marks:
 
 
 @lru_cache(maxsize=4096)
-def _watched_readings(name: bytes) -> frozenset[str]:
-    return _WATCHED_IF_ESCAPED.intersection(name_readings(name))
+def _watched_readings(name: bytes) -> list[tuple[str, int]]:
+    return [reading for reading in name_readings(name).items() if reading[0] in _WATCHED_IF_ESCAPED]
 
 
 def usual_object_numbers(data: bytes, ends: list[int]) -> list[int]:

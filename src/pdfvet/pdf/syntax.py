@@ -6,6 +6,7 @@ the same way. `parse` makes the best of anything else and says so, and `loose` t
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -192,11 +193,13 @@ def literal_string(data: bytes, start: int) -> tuple[bytes, int]:
 
 def unescape_string(body: bytes) -> bytes:
     """Undo the escapes of a literal string."""
-    return _STRING_ESCAPE.sub(_unescape, body)
+    pieces = _STRING_ESCAPE.split(body)
+    pieces[1::2] = map(_unescape, pieces[1::2])
+    return b"".join(pieces)
 
 
-def _unescape(escape: re.Match[bytes]) -> bytes:
-    text = escape[1]
+@cache  # there are under 900 escapes
+def _unescape(text: bytes) -> bytes:
     return bytes([int(text, 8) & 0xFF]) if text[0] in b"01234567" else _ESCAPED.get(text, text)
 
 
