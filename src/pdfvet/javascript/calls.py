@@ -208,7 +208,9 @@ def _fold_out_of_order(
         machine.site = outer_site
     thrown = [jump.value for jump in machine.possible_jumps[jumps:]]
     del machine.possible_jumps[jumps:]
-    if not machine.dormant:
+    if machine.dormant:  # what it writes is allowed for only if another order of events reaches it
+        machine.order_matters |= not machine.is_large
+    else:
         for value in machine.memory.distrust(start, with_anything=not machine.is_large):
             if machine.is_large:
                 escapes.release_functions(machine, value, UNTRACKED)

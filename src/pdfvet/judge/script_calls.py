@@ -115,7 +115,8 @@ def _is_oversized(given: Possibility) -> bool:
 
 def _overflows_format(call: Call) -> bool:
     for template in call.argument(0, "cFormat"):
-        sizes = (size for field in _WIDE_FIELD.findall(str(template.value).replace(HOLE, "")) for size in field if size)
+        readings = " ".join(str(template.value).replace(HOLE, filling) for filling in ("", "%"))
+        sizes = (size for field in _WIDE_FIELD.findall(readings) for size in field if size)
         if template.bulk or any(float(size) > _WIDEST_FIELD for size in sizes):
             return True
         if template.decoded and not template.is_known:
