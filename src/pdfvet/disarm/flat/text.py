@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from pikepdf import Array, Dictionary, Name, Object, Pdf
 
@@ -46,7 +47,7 @@ def layer(words: Sequence[Line], width: float, height: float) -> tuple[bytes, fr
 def make_fonts(pdf: Pdf, numbers: set[int]) -> dict[int, Object]:
     """Add the fonts with these numbers to a document."""
     advance, box = round(1000 * _ADVANCE), (0, round(-1000 * _DESCENT), round(1000 * _ADVANCE), 800)
-    shared = {
+    shared: dict[str, Any] = {
         "Type": Name.Font,
         "Subtype": Name.Type3,
         "FontBBox": Array(box),
