@@ -135,7 +135,7 @@ def test_a_callback_invoice_reaches_the_report_and_the_table():
 
 
 def test_a_clean_file_keeps_its_pitches_unpublished():
-    report = scan(linked(["Summer fair"], "https://example.com/", pages.WHOLE_PAGE))
+    report = scan(linked(["Summer fair"], "https://example.com/", (60, 740, 300, 760)))
     assert [offer.target for pitch in report.pitches for offer in pitch.offers] == ["https://example.com/"]
     assert report.to_dict()["indicators"]["links"] == [
         {"label": "Summer fair", "target": "https://example.com/", "page": 1}

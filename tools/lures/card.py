@@ -12,9 +12,12 @@ _VARIANTS = {
     "picture": "With the mistakes of OCR",
     "letters": "With look-alike letters",
     "padding": "Padded with honest text and links",
+    "shortened": "With a sentence left out",
+    "logo": "Honest pages that do not name their firm",
+    "portal": "Honest pages moved to a portal that no list knows",
     "other-site": "Lures moved to a host with an innocent name",
     "false-label": "Honest pages whose link is made to lie",
-    "imitated": "Honest pages moved to a look-alike host",
+    "imitated": "Honest pages moved to a look-alike or a stranger's host",
 }
 
 

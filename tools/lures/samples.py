@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from pdfvet.judge.pitches import make_pitches
+from pdfvet.judge.pitches import Unplaced, make_pitches
 from pdfvet.lab.lures.fitting import Sample
 from pdfvet.pages.seen import Page
 from tools.lures import corpus
@@ -12,10 +12,19 @@ from tools.lures.real import RealFile, share_of
 from tools.lures.variants import Variants, baits
 
 # How much a variant counts beside the document that it was made from.
-_WEIGHTS = {"picture": 0.3, "letters": 0.1, "small-print": 0.5, "padding": 0.5, "other-site": 0.6}
+_WEIGHTS = {
+    "picture": 0.3,
+    "letters": 0.1,
+    "small-print": 0.5,
+    "padding": 0.9,
+    "shortened": 0.3,
+    "other-site": 0.6,
+    "imitated": 2,
+    "portal": 2,
+}
 _REAL_WEIGHT = 5
 _EVASIVE = ("picture", "letters", "padding")
-_PLANTED_PER_FILE = 6
+_PLANTED_PER_FILE = 10
 
 
 def from_corpus(real: Sequence[RealFile]) -> Iterator[Sample]:
@@ -40,6 +49,17 @@ def from_real(real: Sequence[RealFile]) -> Iterator[Sample]:
         for page in random.sample(pages, min(len(pages), _PLANTED_PER_FILE)):
             met.add(page.text[:200])
             yield Sample(tuple(make_pitches([_planted(page, random)])), (), _fold(file), "planted", name=str(file.path))
+            if random.random() < 0.1:
+                yield _opening(page, _fold(file), random)
+
+
+def _opening(page: Page, fold: int, random: Random) -> Sample:
+    """Let a harmless text open an address by itself. That is a lure if the address gives itself away."""
+    is_lure = random.random() < 0.5
+    bad = ["http://198.51.100.7/", "http://192.0.2.80/a/b", "https://a.example/b.exe", "https://a.com@b.example/"]
+    target = random.choice(bad if is_lure else ["https://www.a.example/", "https://forms.b.example/version"])
+    pitches = tuple(make_pitches([Page(1, page.text[: random.choice([30, 300, 3000])])], (), Unplaced([target])))
+    return Sample(pitches, (0,) * is_lure, fold, "unasked", is_lure=is_lure, teaches_words=False)
 
 
 def _planted(page: Page, random: Random) -> Page:
@@ -50,7 +70,9 @@ def _planted(page: Page, random: Random) -> Page:
     host = random.choice(["www.", "www.", "", f"{random.choice(words)}."])
     host += random.choice(["", "", "-"]).join(random.choices(words, k=2))
     host += random.choice([".example"] * 12 + [".github.io", ".wordpress.com"])
-    target = f"https://{host}/{'/'.join(random.choices(words, k=random.randrange(3)))}"
+    target = f"https://{host}/{'/'.join(random.choices(words, k=random.choice([0, 1, 1, 2])))}"
+    if len("".join(lines)) > 300 and random.random() < 0.3:  # a manual links to downloads, and a letter to its reader
+        target += random.choice([".exe", ".msi", ".zip", ".zip", ".tar.gz", ".dmg", ".pdf", "?email=reader@b.example"])
     label = " ".join(random.choices(words, k=2))
     ways = [
         f"[{label}]({target})",
@@ -87,7 +109,7 @@ def _sample(document: corpus.Document, fold: int, random: Random) -> Sample:
         document.family,
         document.is_lure,
         _WEIGHTS.get(origin, 1),
-        teaches_words=origin == "written",
+        teaches_words=origin in ("written", "small-print", "shortened", "picture"),
         is_evasive=is_evasive,
     )
 

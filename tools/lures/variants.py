@@ -19,6 +19,7 @@ _MARKUP = re.compile(
     rf"(\]\([^\s()]+\)|{CODE.pattern}|[!-~]*\.(?:example|test|invalid)[!-~]*|[+(]?\d[\d ().-]{{6,}}\d)"
 )
 _TRUSTED = {"brand-agrees", "owner-heads", "owner-whole", "owner-words", "public", "recipients-own"}
+_NOT_PLAIN = {"brand", "service", "shared", "public", "program", "archive"}
 _BRAND_LINKS = ("microsoft", "adobe", "google", "apple", "paypal", "docusign", "linkedin", "dropbox", "amazon")
 _SMALL_PRINT = ("Privacy", "Terms of use", "Help", "Contact us", "Legal", "About", "Security", "Cookies")
 _FREE_HOSTS = ("pages.dev", "web.app", "github.io", "s3.amazonaws.com", "weebly.com", "workers.dev", "netlify.app")
@@ -47,15 +48,17 @@ class Variants:
         self._random, self._prose = Random(seed), prose
         self._lines: dict[str, list[str]] = {}
         self._bad_targets: list[str] = []
-        self._plain_hosts: list[str] = []
+        self._plain_targets: list[str] = []
         for document in documents:
             web = [offer for offer in offers_of(document) if urls.parse(offer.target).host]
             if document.is_lure:
                 self._bad_targets += [web[number].written for number in baits(web)]
             else:
-                self._plain_hosts += [urls.parse(each.target).host for each in web if "owner-heads" in each.traits]
+                own = (each for each in web if "owner-heads" in each.traits and _NOT_PLAIN.isdisjoint(each.traits))
+                self._plain_targets += [each.target for each in own]
                 lines = (line for line in document.body.splitlines() if len(line) > 25 and not _MARKUP.search(line))
                 self._lines.setdefault(document.language, []).extend(lines)
+        self._plain_hosts = [urls.parse(target).host for target in self._plain_targets]
 
     def disguised(self, document: Document) -> Iterator[Document]:
         """Yield a document as OCR may read it, with look-alike letters, and padded. Its label stays."""
@@ -63,6 +66,7 @@ class Variants:
             "picture": lambda each: self._reword(each.body, disguises.misread),
             "letters": lambda each: self._reword(each.body, disguises.with_twins),
             "small-print": lambda each: self._padded(each, 3),
+            "shortened": self._shortened,
             "padding": lambda each: self._padded(each, 30),
         }
         for name, make in ways.items():
@@ -83,30 +87,42 @@ class Variants:
 
     def _of_lure(self, document: Document, offer: Offer) -> Iterator[tuple[str, bool, str]]:
         random, host, body = self._random, urls.parse(offer.written).host, document.body
-        yield "other-site", True, body.replace(host, random.choice(self._plain_hosts))
+        if offer.kind == "address" or random.random() < 0.5:
+            yield "other-site", True, body.replace(host, random.choice(self._plain_hosts))
+        else:
+            yield "other-site", True, body.replace(offer.written, random.choice(self._plain_targets))
+        if offer.kind != "address" and random.random() < 0.1:
+            decoy = f"{'&' if '?' in offer.written else '?'}next=https://www.{random.choice(_BRAND_LINKS)}.com/"
+            yield "decoy", True, body.replace(offer.written, offer.written.partition("#")[0] + decoy)
         if random.random() < 0.3:
             name = random.choice([hosts.describe(host).owner or "a", f"{random.getrandbits(24):x}"])
             yield "free-host", True, body.replace(host, f"{name}.{random.choice(_FREE_HOSTS)}")
         if offer.kind != "address" and random.random() < 0.4:
             label = offer.label if random.random() < 0.7 else ""
-            markup = f"[{label}](%s)" if offer.kind == "link" else "QR(%s)"
-            yield "bare", True, markup % self._blatant(files=("exe", "zip", "rar", "msi", "iso", "js"))
+            markup = f"[{label}]" if offer.kind == "link" else "QR"
+            yield "bare", True, f"{markup}({self._blatant(files=('exe', 'zip', 'rar', 'msi', 'iso', 'js'))})"
             if random.random() < 0.4:
-                yield "blurred", True, markup % offer.written
-        if offer.kind != "address" and random.random() < 0.2:
-            yield "blatant", True, body.replace(offer.written, self._blatant(files=("exe", "zip", "lnk")))
+                yield "blurred", True, f"{markup}({offer.written})"
+        if offer.kind != "address" and random.random() < 0.3:
+            blatant = body.replace(offer.written, self._blatant(files=("exe", "zip", "lnk")))
+            yield "blatant", True, blatant
+            yield "blatant-padded", True, self._padded(document._replace(body=blatant), 30)
 
     def _of_honest(self, document: Document, offer: Offer) -> Iterator[tuple[str, bool, str]]:
         random, url, body = self._random, urls.parse(offer.written), document.body
         host, traits = hosts.describe(url.host), set(offer.traits)
         is_own = not {"owner-heads", "owner-whole", "owner-words"}.isdisjoint(traits) and "brand" not in traits
-        if is_own and random.random() < 0.4:
+        if is_own and random.random() < 0.7:
             first, _, rest = body.partition("\n")
             words = re.findall(r"[a-z]{3,}", first.lower())[:2]
             if len(words) == 2 and words[0] in host.owner:
                 yield "hyphened", False, body.replace(host.site, f"{'-'.join(words)}.example")
-            elif len(rest) > 80 and not _MARKUP.search(first):
+            elif len(rest) > 50 and not _MARKUP.search(first):
                 yield "logo", False, rest  # the name is only in a picture
+        if is_own and "page-leads-with-brand" not in traits and random.random() < 0.5:
+            # Many firms bill or book through a portal that no list knows, and many of their pages are terse.
+            portal = body.replace(host.site, hosts.describe(random.choice(self._plain_hosts)).site)
+            yield "portal", False, portal if random.random() < 0.5 else self._shortened(document._replace(body=portal))
         if offer.kind == "link":
             shown = f"https://{url.host}{url.path}" if random.random() < 0.6 else url.host
             link = f"[{offer.label}]({offer.written})"
@@ -118,12 +134,21 @@ class Variants:
                 if urls.parse(other).host != url.host and not hosts.kind(urls.parse(other).host):
                     yield "false-label", True, body.replace(link, f"[{shown}]({other})")
         if offer.kind != "address" and random.random() < 0.2:
-            markup = f"[{offer.label * random.randrange(2)}](%s)" if offer.kind == "link" else "QR(%s)"
+            markup = f"[{offer.label * random.randrange(2)}]" if offer.kind == "link" else "QR"
             if {"program", "archive", "addressed"}.isdisjoint(traits):
-                yield "bare", False, markup % offer.written
-        if ("brand-agrees" in traits and "page-leads-with-brand" in traits) or (
-            is_own and len(host.owner) > 5 and random.random() < 0.15
+                yield "bare", False, f"{markup}({offer.written})"
+        if (
+            offer.kind != "address"
+            and "#" not in offer.written
+            and random.random() < (0.25 if offer.kind == "code" else 0.08)
         ):
+            # Tickets, surveys and newsletters carry the recipient's address too.
+            address = f"{'&' if '?' in offer.written else '?'}email=reader@{random.choice(self._plain_hosts)}"
+            yield "personal", False, body.replace(offer.written, offer.written + address)
+        is_brands = "brand-agrees" in traits and "page-leads-with-brand" in traits
+        if is_brands:
+            yield "imitated", True, body.replace(url.host, random.choice(self._plain_hosts))
+        if is_brands or (is_own and len(host.owner) > 5 and random.random() < 0.15):
             yield "imitated", True, body.replace(url.host, self._imitation(host.owner))
 
     def _imitation(self, name: str) -> str:
@@ -160,6 +185,17 @@ class Variants:
             parts += change(body[end : match.start()], self._random), match[0]
             end = match.end()
         return "".join([*parts, change(body[end:], self._random)])
+
+    def _shortened(self, document: Document) -> str:
+        """Leave out one sentence that holds no target, so that no single cue decides."""
+        sentences = re.split(r"(?<=[.!?。\n])(?<!\w\.(?=\w))", document.body)
+        plain = [
+            number
+            for number, each in enumerate(sentences)
+            if len(each) > 15 and not re.search(r"[\[\]()]|\w\.\w|\d{3}", each)
+        ]
+        gone = self._random.choice(plain[1:]) if len(plain) > 2 else None
+        return "".join(each for number, each in enumerate(sentences) if number != gone)
 
     def _padded(self, document: Document, lines: int) -> str:
         random = self._random

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from pdfvet import urls
@@ -25,13 +26,13 @@ _COLUMNS = (
     "host",
     "hostname",
     "phone",
-    "number",
     "sha256",
     "sha256_hash",
     "value",
 )
 _SHORTEST_NUMBER, _LONGEST_PREFIX = 7, 3  # digits; a country's prefix may be missing on either side
 _MOST_LABELS = 20
+_HEADER_LINES = 30  # a title or a licence may stand above a table's header
 
 
 class BlockList:
@@ -42,7 +43,7 @@ class BlockList:
         self._domains: set[str] = set()
         self._addresses: set[str] = set()
         self._numbers: set[str] = set()
-        self._national_numbers: set[str] = set()
+        self._shortened: set[str] = set()  # each number as it may be written within its country
         for domain in settings.block_domains:
             self._domains.add(domain_of(domain))
         for number in settings.block_phones:
@@ -73,9 +74,9 @@ class BlockList:
     def blocks_number(self, number: str) -> bool:
         """Tell whether a number is blocked. It is digits, after a + where it has its country."""
         digits = _significant(number)
-        if number.startswith("+"):
-            return digits in self._numbers or not self._national_numbers.isdisjoint(_without_prefix(digits))
-        return digits in self._numbers or digits in self._national_numbers or f"-{digits}" in self._numbers
+        if digits in self._numbers:
+            return True
+        return not self._numbers.isdisjoint(_without_prefix(digits)) if "+" in number else digits in self._shortened
 
     def _read(self, path: Path) -> None:
         try:
@@ -107,11 +108,9 @@ class BlockList:
         if not _PHONE.fullmatch(entry) or _IPV4.fullmatch(entry):
             return False
         digits = _significant(entry.replace("(0)", ""))
-        if "+" in entry or entry.startswith("00"):
-            self._numbers |= {digits, *(f"-{national}" for national in _without_prefix(digits))}
-        else:
-            self._national_numbers.add(digits)
-            self._numbers.add(digits)
+        self._numbers.add(digits)
+        if "+" in entry or entry.startswith(("00", "1", "8")):  # 1 and 8 are dialled first in America and Russia
+            self._shortened.update(_without_prefix(digits))
         return len(digits) >= _SHORTEST_NUMBER - 1
 
 
@@ -122,14 +121,16 @@ def domain_of(entry: str) -> str:
 
 def _entries(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     """Yield each entry after its line's number, from a plain list, a hosts file or a table with a header."""
-    for number, line in enumerate(lines, 1):
-        if number < 30 and (header := _header(line)):
+    top = list(islice(lines, _HEADER_LINES))
+    for number, line in enumerate(top, 1):
+        if header := _header(line):
             separator, columns = header
-            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            rows = csv.reader(chain(top[number:], lines), delimiter=separator, skipinitialspace=True)
             for row in (row for row in rows if row and not row[0].startswith("#")):
                 cells = (row[column].strip() for column in columns if column < len(row))
                 yield from ((number + rows.line_num, cell) for cell in cells if cell)
             return
+    for number, line in enumerate(chain(top, lines), 1):
         entry = line.strip()
         if not _PLAIN_DOMAIN.fullmatch(entry):
             entry = _COMMENT.sub("", entry).strip(f' "{_SEPARATORS}')
@@ -143,8 +144,10 @@ def _entries(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
 def _header(line: str) -> tuple[str, list[int]] | None:
     separator = max(_SEPARATORS, key=line.count)
     names = [name.strip(' "#\n').lower() for name in line.split(separator)]
-    columns = [column for column, name in enumerate(names) if name in _COLUMNS or name.removesuffix("s") in _COLUMNS]
-    return (separator, columns) if columns and (len(names) > 1 or not line.startswith("#")) else None
+    columns = [column for column, name in enumerate(names) if name.removesuffix("s") in _COLUMNS]
+    # Some feeds put their header in a comment. A comment that is a sentence, or one word, is none.
+    is_comment = line.startswith("#") and (len(names) < 3 or any(" " in name for name in names))
+    return (separator, columns) if columns and not is_comment and not any("." in name for name in names) else None
 
 
 def _key(url: urls.Url) -> str:

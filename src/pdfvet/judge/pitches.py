@@ -53,13 +53,13 @@ def make_pitches(
         ways = [way for way in _ways(page, text, unasked, unplaced.by_script) if not is_allowed(way.written)]
         if not ways:
             continue
-        # A page that holds little but a code or a button goes with the one before it.
-        before = pages[position - 1].text[-_REACH:] if position and len(text) < _LITTLE_TEXT else ""
-        passage, ways = _excerpt(letters.tidy(before), text, ways)
         heading = letters.tidy(pages[0].text[:_HEAD]) if position else ""
-        claims = Claims(f"{passage}\n{heading}", page.emails[:50], recipients)
-        shared = (*claims.page_traits(), *_page_traits(page, text, passage))
-        if offers := _offers(ways, claims, shared):
+        # A page that holds little but a code or a button is judged alone, and also with the end of the one before.
+        before = pages[position - 1].text[-_REACH:] if position and len(text) < _LITTLE_TEXT else ""
+        for lead in dict.fromkeys(("", letters.tidy(before))):
+            passage, moved = _excerpt(lead, text, ways)
+            claims = Claims(f"{passage}\n{heading}", page.emails[:50], recipients)
+            offers = _offers(moved, claims, (*claims.page_traits(), *_page_traits(page, passage)))
             yield Pitch(page.number, passage, offers, claims.sender, tuple(_disguises(page, text, offers)))
 
 
@@ -147,7 +147,7 @@ def _offers(ways: list[_Way], claims: Claims, shared: tuple[str, ...]) -> tuple[
             route = ("carries" if url is hops[0] else "carried",) if len(hops) > 1 else ()
             # A redirect's label may show where it ends.
             label = way.label if url is hops[-1] else ""
-            traits = (*way.traits, *route, *targets.traits(url), *_shape(url), *claims.traits(url, label))
+            traits = (*way.traits, *route, *targets.traits(url), *_shape(url), *claims.traits(url, label, way.at))
             offers.append(Offer(way.kind, url.text, way.written, way.label, way.at, traits))
             sites.append(hosts.describe(url.host))
     issuers = {site.site for site in set(sites) if site and claims.is_issuer(site)}
@@ -179,7 +179,7 @@ def _phone_traits(phone: Phone, text: str) -> Iterator[str]:
         yield "phone-repeated"
 
 
-def _page_traits(page: Page, text: str, passage: str) -> Iterator[str]:
+def _page_traits(page: Page, passage: str) -> Iterator[str]:
     if len(passage) < _LITTLE_TEXT:
         yield "page-bare"
     if page.blurred:

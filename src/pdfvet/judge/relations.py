@@ -13,6 +13,14 @@ from pdfvet.pages import written
 
 _HEAD = 120  # the characters at the top of a page in which a sender names itself
 _SHORTEST_NAME = 4
+_MOST_LINES = 8  # that are compared for one beginning of a name
+_BEFORE, _AFTER = 450, 250  # characters around a way to act, within which a brand speaks for it
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# How a label of a host can match a line's names, closest first: it is one on the first or last line, or on another; it
+# is made of the line's words; it is one but for a letter; it is their initials; it is one with strange words added, on
+# the first or last line, or on another.
+_MATCHES = ("heads", "whole", "words", "misspelt", "initials", "extended", "partly")
+_OWN = _MATCHES[:3]
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _NAME_WITH_ENDING = re.compile(r"[A-Z][A-Za-z]+\.(?:com|ru)\W?")  # how firms such as Booking.com write their names
 _SPELLINGS = (("ae", "a"), ("oe", "o"), ("ue", "u"), ("ss", "s"), ("kh", "h"), ("y", "i"), ("j", "i"), ("ou", "o"))
@@ -22,6 +30,7 @@ class Claims:
     """Whom a page's text says that it is from, and which domains it shows as its own."""
 
     def __init__(self, text: str, emails: Sequence[str], recipients: Sequence[str]) -> None:
+        self._whole = text
         self._text = WRITTEN_ADDRESS.sub(lambda match: match[0] * bool(_NAME_WITH_ENDING.fullmatch(match[0])), text)
         self.recipients = {address.lower() for address in recipients}
         self._recipient_hosts = [_host_of(address) for address in self.recipients]
@@ -31,6 +40,8 @@ class Claims:
         self._brands = {found.brand for found in mentions}
         self._leading_brand = mentions[0].brand if mentions and mentions[0].start < _HEAD else ""
         self._first_brand = mentions[0].brand if mentions else ""
+        first_line = self._text.partition("\n")[0]
+        self._is_brands_own = bool(mentions) and mentions[0].start < _SHORTEST_NAME and len(first_line) < _HEAD / 2
         self._namings: dict[str, str] = {}
 
     @property
@@ -58,32 +69,42 @@ class Claims:
         """Tell whether the host is the own domain of somebody whom the page names."""
         if brand := brands.owner_of(host.site):
             return brand in self._brands
-        return not host.kind and self._naming(host.owner) in ("heads", "whole", "words")
+        return not host.kind and self._naming(host.owner) in _OWN
 
-    def traits(self, url: urls.Url, label: str) -> Iterator[str]:
+    def traits(self, url: urls.Url, label: str, at: int | None) -> Iterator[str]:
         """Yield the ways in which a web address agrees or disagrees with the page."""
         host = hosts.describe(url.host)
-        yield from self._brand_traits(url, host)
+        yield from self._brand_traits(url, host, at)
         yield from self._name_traits(url, host)
+        is_known = host.kind not in ("", "free", "shortener") or brands.owner_of(url.host) or hosts.is_local(url.host)
+        if not is_known and self._naming(host.owner) not in (*_OWN, "initials"):
+            yield "stranger"
+            if self._is_brands_own:
+                yield "stranger-on-brands-page"
         yield from self._recipient_traits(url, host)
         yield from _label_traits(url, host, label)
         if any(other.site == host.site for other in self._mail_hosts):
             yield "same-as-mailbox"
 
-    def _brand_traits(self, url: urls.Url, host: hosts.Host) -> Iterator[str]:
+    def _brand_traits(self, url: urls.Url, host: hosts.Host, at: int | None) -> Iterator[str]:
         owner = brands.owner_of(url.host)
         if owner in self._brands:
             yield "brand-agrees"
         elif self._brands:
-            yield "brand-differs"
+            if self._leading_brand or at is None or self._names_brand_near(at):
+                yield "brand-differs"
             if any(brands.borrowed(label)[0] in self._brands for label in (*host.subdomains[-4:], host.owner)):
                 yield "brand-in-foreign-host"
+
+    def _names_brand_near(self, at: int) -> bool:
+        near = WRITTEN_ADDRESS.sub("", self._whole[max(at - _BEFORE, 0) : at + _AFTER])
+        return any(brands.mentions(near, letters.fold(near)))
 
     def _name_traits(self, url: urls.Url, host: hosts.Host) -> Iterator[str]:
         if host.owner and (naming := self._naming(host.owner)):
             yield f"owner-{naming}"
         tenants = (label for label in host.subdomains[-3:] if len(label) > _SHORTEST_NAME)
-        if any(self._naming(label) in ("heads", "whole", "words") for label in tenants):
+        if any(self._naming(label) in _OWN for label in tenants):
             yield "subdomain-named"
         folders = [folder for folder in url.path.lower().split("/")[1:4] if _SHORTEST_NAME < len(folder) < 40]
         if host.kind and any(self._naming(folder) in ("heads", "words") for folder in folders):
@@ -109,8 +130,20 @@ class Claims:
     def _compare(self, label: str) -> str:
         """Say how a label of a host matches the names on the page, by the closest match on any line."""
         name = "".join(_WORD.findall(label))
-        found = {_match(name, label.split("-"), *line) for line in self._lines} if len(name) > 1 else set()
+        keys = {"", *(name[start : start + size] for size in (2, 3) for start in range(len(name) - size + 1))}
+        numbers = {number for key in keys & self._index.keys() for number in self._index[key][:_MOST_LINES]}
+        found = {_match(name, label.split("-"), *self._lines[number]) for number in numbers if len(name) > 1}
         return next((kind for kind in _MATCHES if kind in found), "")
+
+    @cached_property
+    def _index(self) -> dict[str, list[int]]:
+        """The lines that may match, by the beginnings and endings of their names. The outer ones always may."""
+        count = len(self._lines)
+        index = {"": [number for number in (0, 1, count - 1) if 0 <= number < count]}
+        for number, (_, names, _) in enumerate(self._lines):
+            for key in {*(name[:3] for name in names), *(name[-3:] for name in names)}:
+                index.setdefault(key, []).append(number)
+        return index
 
     @cached_property
     def _lines(self) -> list[tuple[list[str], list[str], bool]]:
@@ -122,9 +155,6 @@ class Claims:
             for number, (words, names) in enumerate(zip(lines, capitals, strict=True))
             if names
         ]
-
-
-_MATCHES = ("heads", "whole", "words", "misspelt", "initials", "extended", "partly")
 
 
 def _match(name: str, parts: list[str], words: list[str], capitals: list[str], is_edge: bool) -> str:
@@ -189,9 +219,6 @@ def _latin(text: str) -> str:
     from anyascii import anyascii
 
     return _NOT_ASCII.sub(lambda run: anyascii(run[0]), text)
-
-
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def _sound(text: str) -> str:

@@ -33,6 +33,11 @@ def risk(hops: list[Url]) -> str:
     return next((text for trait, text in RISKS.items() if trait in found), "") if found else ""
 
 
+def is_throwaway(hops: list[Url]) -> bool:
+    """Tell whether any hop is a short link or on a free host."""
+    return any(url.host and hosts.describe(url.host).kind in ("free", "shortener") for url in hops)
+
+
 def traits(url: Url) -> Iterator[str]:
     """Yield the names of an address's traits."""
     yield from _host_traits(url.host)

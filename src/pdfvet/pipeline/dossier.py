@@ -14,6 +14,7 @@ from pdfvet.judge import verdict
 from pdfvet.judge.case import Case
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.summing_up import sum_up
+from pdfvet.judge.targets import is_throwaway
 from pdfvet.judge.user_rules import UserRules
 from pdfvet.limits import Budget
 from pdfvet.matching import PatternSet
@@ -103,7 +104,7 @@ class Dossier:
             if (reading := subject.reading) and not subject.is_finished:
                 subject.is_finished = True
                 with self._budget.part(subject.case.name):
-                    odd = {link.action.target for link in subject.case.links if link.risk}
+                    odd = {link.action.target for link in subject.case.links if link.risk or is_throwaway(link.hops)}
                     if pages := reading.add_pages(odd.__contains__).pages:
                         subject.case.judge_pages(pages, self._bench.model.lure, self._base.mail)
                 if subject.case.is_notable and not self._bench.deep:

@@ -23,7 +23,7 @@ from pdfvet.report import Pitch
 
 HONEST_RATE, REAL_RATE = 0.015, 0.001  # the false alarms that the threshold allows: on look-alikes, and on real files
 _MOST_EXAMPLES = 6  # offers of one document that the words are fitted to
-_MEMBERS, _UNITS, _EPOCHS = 3, 24, 25
+_MEMBERS, _UNITS, _EPOCHS = 4, 24, 25
 _RAREST_TRAIT = 8
 
 

@@ -11,9 +11,10 @@ from pdfvet.lab.inert import HARMFUL, build
 from pdfvet.lab.stress.attacks import DISGUISES, Attack
 from pdfvet.lab.stress.detectors import FileDetector
 from pdfvet.lab.stress.genetic import evolve
+from pdfvet.lab.stress.lures import LURE_ATTACKS
 from pdfvet.lab.stress.rows import Tally
 
-ATTACKS: dict[str, Attack] = {**DISGUISES}
+ATTACKS: dict[str, Attack] = {**DISGUISES, **LURE_ATTACKS}
 Samples = Mapping[str, Sequence[tuple[str, bytes]]]  # attack to each file's behaviour and bytes
 
 

@@ -98,7 +98,7 @@ def traits_of(offer: Offer) -> Sequence[str]:
 def evasion_scores(read: Read, number: int) -> Floats:
     """Return how far the lure's passage stands out from the rest of its page, as a row of inputs."""
     length = read.views.wording.spans[0][1]
-    best, whole = read.scores[number, SCORES.index("best")], read.sums[length, 0] * scale(length)
+    best, whole = read.scores[number, SCORES.index("best-100")], read.sums[length, 0] * scale(length)
     return np.array([[best, best - whole]])
 
 

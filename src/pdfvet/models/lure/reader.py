@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pdfvet.models.lure.views import NEAR, VIEWS, Views, scale
+from pdfvet.models.lure.views import VIEWS, Views, scale
 from pdfvet.report import Pitch
 
-# "best" is the most lure-like passage anywhere in the pitch, which padding cannot thin out.
-SCORES = (*VIEWS, "best", "length")
-_NEAR, _CALL = VIEWS.index("near"), VIEWS.index("call")
+# Beside the views come the most lure-like passages anywhere in the pitch, which padding cannot thin out.
+_WIDTHS = (40, 100, 250)
+SCORES = (*VIEWS, *(f"{name}-{width}" for width in _WIDTHS for name in ("best", "best-call")), "length")
+_CALL = VIEWS.index("call")
+_OF_CALLS = [column for column, name in enumerate(SCORES) if "call" in name]
 _COLUMNS = np.arange(len(VIEWS))
 
 
@@ -38,14 +40,16 @@ class WordWeights(NamedTuple):
         weights += self.pieces.take(wording.pieces(self.slots), 0)
         sums = np.zeros((len(weights) + 1, len(VIEWS)), np.float32)
         np.cumsum(weights, 0, out=sums[1:])
-        width = min(sum(NEAR), length)
-        passages = sums[width : length + 1, _NEAR] - sums[: length + 1 - width, _NEAR]
-        best = int(passages.argmax())
-        places = [best + NEAR[0] if place is None else place for place in views.places]
+        page = np.stack([sums[: length + 1, :_CALL].mean(1), sums[: length + 1, _CALL]])
+        widths = [min(width, length) for width in _WIDTHS]
+        passages = [(page[:, width:] - page[:, : length + 1 - width]) * scale(width) for width in widths]
+        best = int(passages[1][0].argmax()) + _WIDTHS[1]
+        places = [best if place is None else place for place in views.places]
         spans = np.array([views.spans(number, place) for number, place in enumerate(places)])
         starts, ends = spans[..., 0], spans[..., 1]
         scores = np.empty((len(places), len(SCORES)))
         scores[:, : len(VIEWS)] = (sums[ends, _COLUMNS] - sums[starts, _COLUMNS]) * scale(ends - starts)
-        scores[:, _CALL] *= [offer.kind == "phone" for offer in pitch.offers]
-        scores[:, -2:] = passages[best] * scale(width), np.log(min(length, 600) + 20) - 5
+        scores[:, len(VIEWS) : -1] = np.concatenate([each.max(1) for each in passages])
+        scores[:, -1] = np.log(min(length, 1000) + 20) - 5
+        scores[:, _OF_CALLS] *= [[offer.kind == "phone"] for offer in pitch.offers]
         return Read(views, sums, places, scores)

@@ -16,6 +16,7 @@ VIEWS = ("near", "wide", "call", "label", "host", "path")
 NEAR, WIDE = (110, 50), (380, 220)  # characters before and after a way to act
 _LONGEST_PATH = 60
 _RESERVED = re.compile(rf"\b(?:{'|'.join(hosts.RESERVED_ENDINGS)}|www)\b")
+_CARRIED = re.compile(r"(?:https?:|//).*", re.IGNORECASE)  # it is judged as an offer of its own, and may be a decoy
 _TOKEN = re.compile(r"[^\s/=&?#]*@[^\s/&]*|(?=[A-Za-z]*\d)[A-Za-z0-9]+")
 
 Span = tuple[int, int]
@@ -57,5 +58,6 @@ def _own_words(offer: Offer) -> tuple[str, str, str]:
         return "", "", ""
     host = hosts.describe(url.host)
     name = _RESERVED.sub("", " ".join([*host.subdomains[-4:], host.owner]))
-    path = _RESERVED.sub("", _TOKEN.sub("0", letters.tidy(unquote((url.path + url.rest)[:300]))))[:_LONGEST_PATH]
+    tail = _CARRIED.sub("", letters.tidy(unquote((url.path + url.rest)[:300])))
+    path = _RESERVED.sub("", _TOKEN.sub("0", tail))[:_LONGEST_PATH]
     return "" if "." in offer.label.strip(". ") else offer.label[:_LONGEST_PATH], name, path
