@@ -8,12 +8,24 @@ from dataclasses import FrozenInstanceError, fields, replace
 
 import pytest
 from conftest import ROOT
-from container_helpers import BAD, GOOD, aes_zipped, mailed, outlook_message, seven_zipped, tarred, winmail, zipped
+from container_helpers import (
+    BAD,
+    GOOD,
+    aes_zipped,
+    mailed,
+    make_pdf,
+    outlook_message,
+    seven_zipped,
+    tarred,
+    winmail,
+    zipped,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from pdf_helpers import document, ids, pipeline, scan
 
 from pdfvet import Limits, PdfvetError, Scanner, Settings
+from pdfvet.jobs import Member, ScanJob, Step
 from pdfvet.lab.inert import HARMFUL, WRAPPINGS, build, pages, wrap
 from pdfvet.lab.inert.behaviours import PROGRAM
 from pdfvet.lab.inert.raw import LAUNCH, on_open, raw_pdf, stream, with_script
@@ -156,3 +168,22 @@ def test_a_scan_logs_what_it_did(caplog):
         pipeline().scan(zipped({"a.pdf": BAD}), "in")
     assert "in!a.pdf: 1 actions, 0 scripts, 0 attachments" in caplog.messages
     assert caplog.messages[-1] == "in!a.pdf: malicious"
+
+
+@pytest.mark.parametrize("is_forwarded", [False, True])
+def test_a_walk_that_resumes_in_a_mail_reports_no_part_twice(is_forwarded):
+    mail = mailed({f"{name}.pdf": make_pdf(title=name) for name in "abc"})
+    if is_forwarded:
+        mail = b"From: a@example.com\nSubject: Fwd\nMIME-Version: 1.0\nContent-Type: message/rfc822\n\n" + mail
+
+    def walk(resume):
+        pipeline().walk(ScanJob("m", mail, resume=resume), mail, (events := []).append)
+        return events
+
+    def reported(events):
+        return [event.result.path for event in events if isinstance(event, Member)]
+
+    whole = walk(())
+    assert len(reported(whole)) == 3
+    for step in (each for each in whole if isinstance(each, Step) and each.path in reported(whole)):
+        assert reported(walk(step.position)) == reported(whole)[reported(whole).index(step.path) + 1 :]

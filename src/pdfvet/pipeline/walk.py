@@ -162,6 +162,8 @@ class Walk:
                 name = member.name[-_LONGEST_NAME:] + (f" ({names[member.name]})" if names[member.name] > 1 else "")
                 inner = place.member(member, name, index)
                 if self._results.done_before(inner) or self._results.is_unwanted(inner):
+                    if kind is kinds.MAIL:
+                        self._pass_over(member, place.nesting)
                     continue
                 if is_many and member.span:
                     self._mail_parts.clear()
@@ -189,6 +191,17 @@ class Walk:
                 found = unpack.identify(data, place.names)
             self._visit(data, found, place)
         return data
+
+    def _pass_over(self, part: Member, nesting: int) -> None:
+        """Remember a part that this walk leaves out, or the mail's second reading would offer it as a new one."""
+        self._budget.check_time()
+        spare = Budget(self._limits)  # its gaps are for the walk that does visit it
+        with spare.part():
+            data = unpack.read(part, spare)
+            self._is_new_in_mail(data)
+            if nesting < self._limits.nesting and unpack.identify(data).container is kinds.MAIL:
+                for inner in unpack.list_members(data, kinds.MAIL, spare, tuple):
+                    self._pass_over(inner, nesting + 1)
 
     def _is_new_in_mail(self, data: bytes) -> bool:
         """A line break more or less at the end makes no new file."""
