@@ -260,3 +260,24 @@ def test_reload_drops_no_scan_and_survives_a_bad_folder(tmp_path):
         with pytest.raises(PdfvetError, match="crashed"):
             scanner.call(os.abort)
         assert "No worker could start" in scanner.scan(GOOD).reason
+
+
+def test_a_replaced_worker_keeps_the_last_good_model_rules_and_feeds(tmp_path):
+    rule, feed = tmp_path / "a.yar", tmp_path / "feed.txt"
+    rule.write_text('rule word { strings: $a = "marmalade" condition: $a }')
+    feed.write_text(hashlib.sha256(GOOD).hexdigest())
+    model = shutil.copytree(SHIPPED / "hardened", tmp_path / "model")
+    with Scanner(Settings(model=model, rules=(rule,), block_feeds=(feed,)), jobs=1) as scanner:
+        for word in ("marmalade", "quince"):
+            for path in (rule, feed, model / "model.json"):
+                path.write_text("{ broken")
+            with pytest.raises(PdfvetError):
+                scanner.reload()
+            with pytest.raises(PdfvetError, match="crashed"):
+                scanner.call(os._exit, 1)
+            verdicts = [scanner.scan(data).verdict for data in (make_pdf(title=word), GOOD, make_pdf(title="plum"))]
+            assert verdicts == ["malicious", "malicious", "clean"]
+            rule.write_text('rule word { strings: $a = "quince" condition: $a }')
+            feed.write_text(hashlib.sha256(GOOD).hexdigest())
+            shutil.copy(SHIPPED / "hardened" / "model.json", model)
+            scanner.reload()

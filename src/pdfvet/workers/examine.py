@@ -10,12 +10,12 @@ from typing import BinaryIO
 from pdfvet.explanation import Explanation
 from pdfvet.jobs import ScanJob
 from pdfvet.pdf import has_pdf_header
-from pdfvet.pipeline import Pipeline
 from pdfvet.report import Report, Unread
-from pdfvet.settings import MIB, Settings
+from pdfvet.settings import MIB
 from pdfvet.unpack import identify
 from pdfvet.unpack.extensions import called_pdf
-from pdfvet.workers.messages import Done, Ready
+from pdfvet.workers import snapshot
+from pdfvet.workers.messages import Done, Ready, Start
 from pdfvet.workers.sources import Unreadable, open_input
 
 _HEAD_BYTES = 16 * MIB  # a larger file is read whole only if it is no mailbox
@@ -23,13 +23,13 @@ _SWEEP_BYTES, _SWEEP_SECONDS = 32 * MIB, 0.1
 
 
 class Examiner:
-    def __init__(self, settings: Settings, emit: Callable[[object], None]) -> None:
-        self._pipeline = Pipeline(settings)
+    def __init__(self, start: Start, emit: Callable[[object], None]) -> None:
+        self._pipeline, taken = snapshot.load(start.settings, start.snapshot)
         self._pipeline.warm()
-        self._limits, self._emit = settings.limits, emit
+        self._limits, self._emit = start.settings.limits, emit
         self._unswept = 0
         model = self._pipeline.model
-        self.ready = Ready(model.info, model.thresholds)
+        self.ready = Ready(model.info, model.thresholds, taken)
 
     def run(self, job: ScanJob) -> Done:
         started, size = time.monotonic(), 0

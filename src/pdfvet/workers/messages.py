@@ -19,6 +19,7 @@ class Start(NamedTuple):
     modules: frozenset[str]  # the user's, to import while it still can
     verbose: bool
     channel: int | None = None  # its end of the socket that brings descriptors
+    snapshot: bytes = b""  # from the `Ready` of the first worker with these settings
 
 
 class CallJob(NamedTuple):
@@ -31,6 +32,7 @@ class CallJob(NamedTuple):
 class Ready(NamedTuple):
     model: ModelInfo
     thresholds: Thresholds
+    snapshot: bytes = b""  # see `pdfvet.workers.snapshot`
 
 
 class Done(NamedTuple):

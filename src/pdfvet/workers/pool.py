@@ -14,7 +14,7 @@ from pdfvet.jobs import ScanJob
 from pdfvet.report import Unread
 from pdfvet.settings import MIB, Settings
 from pdfvet.workers.handover import MOST_AT_ONCE, largest_batch
-from pdfvet.workers.messages import Start
+from pdfvet.workers.messages import Ready, Start
 from pdfvet.workers.process import WorkerProcess
 from pdfvet.workers.supervised import Worker
 from pdfvet.workers.task import Task
@@ -52,6 +52,7 @@ class Pool:
                 self._set_going(worker)
             threading.Thread(target=self._watch, name="pdfvet-watchdog", daemon=True).start()
             self.ready, self.confinement = first.await_start(), first.confinement
+            self._start = _with_snapshot(self._start, self.ready)
         except BaseException:
             self.close()
             raise
@@ -71,7 +72,7 @@ class Pool:
     def reload(self, settings: Settings) -> None:
         """Replace the workers, each when it has finished its batch, if a new one can start."""
         with self._reloading:
-            self._replace_workers(self._start._replace(settings=settings))
+            self._replace_workers(self._start._replace(settings=settings, snapshot=b""))
 
     def load_module(self, module: str) -> None:
         """Have the workers import a module of the user's, which they can only do before they are confined."""
@@ -100,9 +101,9 @@ class Pool:
         ready = worker.await_start()
         with self._lock:
             self.ready, self.confinement = ready, worker.confinement
-            self._generation, self._start = worker.generation, start
+            self._generation, self._start = worker.generation, _with_snapshot(start, ready)
             for _ in range(self._warm - 1):
-                self._hire(Worker(self._generation, start))
+                self._hire(Worker(self._generation, self._start))
             self._has_tasks.notify_all()
             self._is_jammed.notify_all()
 
@@ -239,6 +240,10 @@ class Pool:
         spares = [worker for worker in self._workers if worker.spare]
         if len(spares) < self._spare and all(worker.slow for worker in spares) and time.monotonic() > self._retry_at:
             self._hire(Worker(self._generation, self._start, spare=True))
+
+
+def _with_snapshot(start: Start, ready: Ready) -> Start:
+    return start._replace(snapshot=start.snapshot or ready.snapshot)
 
 
 def _may_join(batch: deque[Task], task: Task) -> bool:

@@ -60,7 +60,7 @@ def _serve() -> None:
     try:
         from pdfvet.workers.examine import Examiner
 
-        examiner = Examiner(start.settings, emit)
+        examiner = Examiner(start, emit)
         for module in start.modules:
             import_module(module)
         _limit_memory(limits.memory_bytes)
