@@ -27,6 +27,7 @@ from load_servers import Running, pdfvet_server, real_clamd
 
 from pdfvet import Report, Scanner
 from pdfvet.render.formats import json_line
+from pdfvet.report import Unread
 from pdfvet.scanner import usable_cores
 from pdfvet.serve import clamd_replies
 from pdfvet.serve.options import Options
@@ -123,7 +124,7 @@ async def clamd_client(server: Running) -> AsyncIterator[Ask]:
         reply = await instream(server, sample.data)
         if reply == clamd_replies.reply_for([sample.expected], DEFAULTS):
             return "right"
-        return "crash" if reply == clamd_replies.CRASHED else "wrong"
+        return "crash" if reply == clamd_replies.reply_for_unread(Unread.CRASH, DEFAULTS) else "wrong"
 
     yield ask
 

@@ -328,7 +328,7 @@ def test_overload_is_refused_and_a_killed_worker_costs_one_request(strict):
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
         waiting = pool.submit(instream, strict.clamd_port, suspicious_pdf())
         worker.kill()
-        assert first.result() == "stream: Scan failed. ERROR"
+        assert first.result() == "stream: Heuristics.Limits.Exceeded.Crashed FOUND"
         assert second.result().json()["verdict"] == "malicious"
         assert waiting.result() == "stream: Pdfvet.Suspicious.PDF FOUND"
 

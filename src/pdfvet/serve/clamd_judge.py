@@ -83,5 +83,5 @@ class Judge:
         try:
             outcome = await self._service.scan(received)
         except PdfvetError:
-            return replies.CRASHED
+            return replies.reply_for_unread(Unread.CRASH, self._service.options)
         return replies.reply_for(outcome.reports, self._service.options)

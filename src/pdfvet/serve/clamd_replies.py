@@ -8,7 +8,6 @@ from pdfvet.serve.options import Answer, Options
 
 OK = b"stream: OK"
 TOO_LARGE = b"INSTREAM size limit exceeded. ERROR"
-CRASHED = b"stream: Scan failed. ERROR"
 NO_CLAMD = b"stream: No answer from the clamd behind pdfvet. ERROR"
 NOT_FORWARDED = b"stream: Too large to send to the clamd behind pdfvet. ERROR"
 NOT_LISTED = b"stream: Access denied: the path is under no --clamd-folder. ERROR"

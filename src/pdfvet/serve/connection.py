@@ -47,7 +47,8 @@ class BoundedConnection(HttpToolsProtocol):
             self.cycle.message_event.set()
         return bool(self._unanswered)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
+        data = bytes(data)  # which copies only a view
         self._head_bytes += len(data)
         if not self._in_body and (offer := _UPGRADE.search(data, 0, data.find(b"\r\n\r\n") + 2)):
             data = data[: offer.start()] + data[offer.end() :]

@@ -46,7 +46,7 @@ class Options:
     clamd_locked: Answer = Answer.FOUND
     clamd_over_limit: Answer = Answer.FOUND
     clamd_damaged: Answer = Answer.FOUND
-    clamd_crashed: Answer = Answer.ERROR
+    clamd_crashed: Answer = Answer.FOUND
     collect: Path | None = None
     jobs: int | None = None
     queue: int = 128
