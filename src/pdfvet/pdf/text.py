@@ -8,6 +8,13 @@ from pdfvet.pdf.syntax import decode_text
 _UNUSUAL = re.compile(rb"[\0\x1b\x80-\xff]")
 _LANGUAGE_ESCAPE = re.compile("\x1b[^\x1b]*+\x1b?")  # ISO 32000-2, 7.9.2.2.2
 _READABLE = re.compile(rb"[\t\n\r -~]{12}|\A[ -~]{7,}+\Z")
+_SURELY_READABLE = re.compile(rb"\A[\t\n\r -~]{10}|[\t\n\r -~]{28}")
+_SHORT = 64  # longer noise spells twelve letters too often
+# Control characters stand only in a script's strings, comments and patterns. A slash may or may not begin one of those.
+_SCRIPT_TOKENS = (
+    rb"""(?s)(?:[^\x01-\x08\x0e-\x17\x7f"'`]|"(?:[^"\\\r\n]|\\\r\n|\\.)*"|'(?:[^'\\\r\n]|\\\r\n|\\.)*'"""
+    rb"|`(?:[^`\\]|\\.)*(?:`|\$\{.*)|/\*(?:[^*]|\*+[^*/])*\*+/|(?:/|<!--|-->|#!)[^\r\n]*)*"
+)
 
 
 def text_readings(string: bytes) -> list[str]:
@@ -39,4 +46,15 @@ def address_readings(string: bytes) -> list[str]:
 
 def is_readable(data: bytes) -> bool:
     """Tell text from the noise that a wrong key or a wrong filter gives."""
-    return bool(_READABLE.search(data.replace(b"\0", b"")))
+    data = data.replace(b"\0", b"")
+    if not _READABLE.search(data):
+        return False
+    return len(data) <= _SHORT or bool(_SURELY_READABLE.search(data)) or _could_be_script(data)
+
+
+def _could_be_script(data: bytes) -> bool:
+    import re2  # it tries all ways of splitting the text at once
+
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    return bool(re2.fullmatch(_SCRIPT_TOKENS, data, options))
