@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ada_url
-from publicsuffixlist import PublicSuffixList
+from publicsuffixlist import PSLFILE, PublicSuffixList
 
 # Tests and training text use these in place of real endings, so each stands for whichever ending a list knows.
 RESERVED_ENDINGS = ("example", "test", "invalid")
@@ -67,10 +67,11 @@ def describe(host: str) -> Host:
     if ip_address(host):
         return Host(host, "", (), "")
     shown = ada_url.idna_to_unicode(host) if "xn--" in host else host
-    site = _suffixes(False).privatesuffix(shown) or shown
+    ending = shown.rpartition(".")[2]
+    site = _suffixes(ending).privatesuffix(shown) or shown
     owner, _, suffix = site.partition(".")
     listed = kind(host)
-    if not listed and "." in suffix and _suffixes(True).publicsuffix(shown) != suffix:
+    if not listed and "." in suffix and _suffixes(ending, only_icann=True).publicsuffix(shown) != suffix:
         listed = "free"  # the list's private part names those who hand out subdomains
     if not listed and not _PUBLIC_LABELS.isdisjoint(_public_part(site)):
         listed = "public"
@@ -135,7 +136,14 @@ def _local_networks() -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
     return [ipaddress.ip_network(network) for network in _LOCAL_NETWORKS]
 
 
+@lru_cache(2048)
+def _suffixes(ending: str, *, only_icann: bool = False) -> PublicSuffixList:
+    """Return the rules under one top-level domain, in Unicode. Parsing the whole list takes longer than ten scans."""
+    listed, tail = _suffix_list(), f".{ending}\n".encode("utf-8", "replace")
+    parts = (listed.partition(b"===END ICANN")[0] if only_icann else listed).split(tail)[:-1]
+    return PublicSuffixList([part[part.rfind(b"\n") + 1 :] + tail for part in parts], accept_encoded_idn=False)
+
+
 @cache
-def _suffixes(only_icann: bool) -> PublicSuffixList:
-    # Encoding every entry takes most of the time to load, so hosts are looked up in Unicode.
-    return PublicSuffixList(accept_encoded_idn=False, only_icann=only_icann)
+def _suffix_list() -> bytes:
+    return Path(PSLFILE).read_bytes().replace(b"\r", b"")

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pikepdf
 import pypdfium2
@@ -96,8 +96,8 @@ def _as_outlines(pdf: Pdf, lines: Sequence[str], _: Random) -> Page:
 
     page = pages.add_page(pdf, [])
     for row, line in enumerate(lines):
-        rings = TextPath((0, 0), line.replace("$", r"\$"), 100).to_polygons()
-        steps = (f"{x:.1f} {y:.1f} {'l' if index else 'm'}" for ring in rings for index, (x, y) in enumerate(ring))  # type: ignore[arg-type,misc]
+        rings: Any = TextPath((0, 0), line.replace("$", r"\$"), 100).to_polygons()
+        steps = (f"{x:.1f} {y:.1f} {'l' if index else 'm'}" for ring in rings for index, (x, y) in enumerate(ring))
         page.contents_add(f" q 0.1 0 0 0.1 {_LEFT} {_TOP - row * _LEADING} cm {' '.join(steps)} f Q".encode())
     return page
 
