@@ -3,10 +3,13 @@ import io
 import json
 import os
 import stat
+import subprocess
+import sys
 
 import pikepdf
 import pypdfium2
 import pytest
+from container_helpers import zipped
 from hypothesis import given
 from hypothesis import strategies as st
 from pikepdf import Array, Dictionary, Name
@@ -149,6 +152,55 @@ def test_flagged_links_go_and_ordinary_things_stay(scanner):
         assert copy.Root.OpenAction.S == "/GoTo"
         assert [annotation.A.S for annotation in copy.pages[0].Annots] == ["/URI", "/GoToR"]
         assert len(copy.pages[0].Resources.Font.keys()) == 7
+
+
+def test_clean_attachments_stay_beside_harmful_ones(scanner):
+    pdf, invoice = document(), b"<invoice><due>12.50</due></invoice>"
+    for name, data in {"factur-x.xml": invoice, "a.exe": b"MZ" + MARK.encode(), "b.pdf": clean_pdf()}.items():
+        pdf.attachments[name] = data
+    pdf.Root.AF = Array(file.obj for file in pdf.attachments.values())
+    with pikepdf.open(io.BytesIO(disarm(saved(pdf), scanner).data)) as copy:
+        kept = {name: file.get_file().read_bytes() for name, file in copy.attachments.items()}
+        assert kept == {"factur-x.xml": invoice, "b.pdf": clean_pdf()}
+        assert sorted(str(file.UF) for file in copy.Root.AF) == ["b.pdf", "factur-x.xml"]
+
+
+def test_a_button_keeps_its_page_jump_and_loses_its_script(scanner):
+    pdf = document()
+    script = Dictionary(S=Name.JavaScript, JS=MARK, Next=go_to(pdf))
+    button = link(pdf, go_to(pdf))
+    button.Subtype, button.FT, button.AA = Name.Widget, Name.Btn, Dictionary(U=script, Fo=script)
+    pdf.Root.AcroForm = Dictionary(Fields=Array([button]))
+    with pikepdf.open(io.BytesIO(data := disarm(saved(pdf), scanner).data)) as copy:
+        (button,) = copy.pages[0].Annots
+        assert (button.A.S, button.AA.keys(), button.AA.U.S) == ("/GoTo", {"/U"}, "/GoTo")
+    assert MARK.encode() not in everything_in(data)
+
+
+def test_a_macro_in_the_trailer_and_a_link_through_a_base_go(scanner):
+    pdf, media_type = document(), "application/vnd.oasis.opendocument.text"
+    source = zipped(
+        {"mimetype": media_type.encode(), "Basic/Standard/Module1.xml": b"<module/>"}, comment=MARK.encode()
+    )
+    pdf.trailer.AdditionalStreams = Array([Name("/" + media_type), pdf.make_stream(source)])
+    pdf.Root.URI = pdf.make_indirect(Dictionary(Base=pdf.make_indirect(pikepdf.String(f"file://{MARK}.example/"))))
+    link(pdf, Dictionary(S=Name.URI, URI="share/a.pdf"))
+    result = disarm(saved(pdf), scanner)
+    assert {"attachment.macro", "link.unc"} <= {finding.id for finding in result.before.findings}
+    assert MARK.encode() not in everything_in(result.data)
+
+
+def test_a_pipe_gets_only_a_clean_copy(scanner):
+    def piped(data, *options):
+        return subprocess.run(
+            [sys.executable, "-m", "pdfvet", "disarm", "-", *options], input=data, capture_output=True
+        )
+
+    done = piped(malicious_pdf())
+    assert (done.returncode, scanner.scan(done.stdout).verdict) == (0, "clean")
+    assert b"1 launch action" in done.stderr
+    withheld = piped(inert.build("QR lure", seed=1))
+    assert (withheld.returncode, withheld.stdout, b"--flatten" in withheld.stderr) == (1, b"", True)
 
 
 def test_every_link_to_a_blocked_domain_goes():
