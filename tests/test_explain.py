@@ -118,3 +118,12 @@ def test_every_flagged_member_is_explained_and_each_by_its_path(cli, tmp_path):
         assert done.stdout.startswith(f"{member['path']}: {member['verdict']}")
         assert done.returncode == (member["verdict"] != "clean")
     assert "no such PDF" in cli("explain", "a!b.eml!file", cwd=tmp_path).stderr
+
+
+def test_a_harmful_member_is_not_also_listed_as_not_judged(cli, tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({"a.pdf": saved(blank()), "setup.exe": PROGRAM, "notes.txt": b"Hello"}))
+    done = cli("explain", "a.zip", cwd=tmp_path)
+    assert "a.zip!setup.exe: malicious" in done.stdout
+    assert [line.strip() for line in done.stdout.splitlines() if "not judged" in line] == [
+        "not judged: notes.txt (text)"
+    ]

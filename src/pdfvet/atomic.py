@@ -28,5 +28,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def replace_file(path: Path, content: bytes) -> None:
+    """Write a whole file, so that a reader finds the old content or the new."""
     with replacing(path) as stream:
         stream.write(content)

@@ -33,10 +33,12 @@ _EXTRA_MODULES = {
 
 
 def has_extra(extra: str) -> bool:
+    """Tell whether an optional part is installed, without importing it."""
     return all(find_spec(module) for module in _EXTRA_MODULES[extra])
 
 
 def require_extra(extra: str) -> None:
+    """Raise `MissingExtraError`, with the command that installs it, unless an optional part is there."""
     if not has_extra(extra):
         raise MissingExtraError(f'this needs the "{extra}" extra. Install it with: {_install_command(extra)}')
 

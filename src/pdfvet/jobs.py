@@ -10,6 +10,8 @@ Position = tuple[int, ...]
 
 
 class ScanJob(NamedTuple):
+    """One input, as a worker is given it."""
+
     name: str
     source: bytes | str  # the data, or the absolute path of a file for the worker to read
     named: bool = True  # asked for by name, and so not skipped if it is no PDF

@@ -112,6 +112,7 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
+        """The CPU time that the part in hand may still take."""
         return max(self._deadline - time.thread_time(), 0)
 
     @property
@@ -125,6 +126,7 @@ class Budget:
         return min(self.decoded_bytes, self.limits.file_bytes)
 
     def check_time(self) -> None:
+        """Raise `LimitError` if the time is up."""
         # The wall clock is far cheaper to read, and CPU time cannot outrun it.
         if time.monotonic() > self._next_look:
             if not (left := self.seconds_left):
@@ -137,13 +139,16 @@ class Budget:
             raise self.exceeded("file_bytes" if size > self.limits.file_bytes else "decoded_bytes")
 
     def check_count(self, members: int) -> None:
+        """Refuse a container of so many members."""
         if members > self.limits.members:
             raise self.exceeded("members")
 
     def spend_bytes(self, size: int) -> None:
+        """Count bytes that were decompressed."""
         self.decoded_bytes = max(self.decoded_bytes - size, 0)
 
     def spend_objects(self, count: int) -> None:
+        """Count objects that were parsed, and raise `LimitError` past the limit."""
         self._objects -= count
         if self._objects < 0:
             raise self.exceeded("objects")

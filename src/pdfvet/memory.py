@@ -18,5 +18,6 @@ def reuse_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
+    """Hand the allocator's free pages back to the system, where it can do so."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -44,6 +44,7 @@ class Outcome:
         container: bool,
         model: ModelInfo,
     ) -> Self:
+        """Sum up what a walk gave out."""
         reports = tuple(result.report if isinstance(result, Explanation) else result for result in results)
         explanations = tuple(result for result in results if isinstance(result, Explanation))
         if len(reports) == 1 and reports[0].path == job.name and not unjudged:

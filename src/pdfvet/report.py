@@ -21,10 +21,12 @@ class Verdict(StrEnum):
 
     @property
     def flagged(self) -> bool:
+        """Whether it is suspicious or malicious."""
         return self in (Verdict.SUSPICIOUS, Verdict.MALICIOUS)
 
     @classmethod
     def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        """Return the worst of them, or `CLEAN` if there is none."""
         return max(verdicts, key=list(cls).index, default=cls.CLEAN)
 
 
@@ -39,6 +41,7 @@ class Severity(StrEnum):
 
     @property
     def harmful(self) -> bool:
+        """Whether one finding of this severity flags a file."""
         return self in (Severity.SUSPICIOUS, Severity.MALICIOUS)
 
 
@@ -215,6 +218,7 @@ class Report:
     def unscannable(
         cls, path: str, cause: Unread, reason: str, model: ModelInfo, sha256: str | None = None, size: int | None = None
     ) -> Self:
+        """Return the report of a file that could not be examined at all."""
         finding = Finding(cause.value, Severity.UNREAD, reason)
         return cls(path, sha256, size, Verdict.UNSCANNABLE, reason, False, model, findings=(finding,))
 

@@ -38,6 +38,7 @@ Password = str | Iterable[str] | None
 
 
 def usable_cores() -> int:
+    """Count the cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -83,6 +84,7 @@ class Scanner:
 
     @property
     def model_info(self) -> ModelInfo:
+        """The name and version of the model in use."""
         return self._pool.ready.model
 
     @property
@@ -97,6 +99,7 @@ class Scanner:
 
     @property
     def worker_pids(self) -> tuple[int, ...]:
+        """The process ids of the workers that are running now."""
         return self._pool.pids
 
     def scan(self, source: Source, name: str | None = None, *, password: Password = None) -> Report:

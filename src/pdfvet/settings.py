@@ -42,6 +42,8 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """The choices for a scan, which docs/settings.md explains. Wrong ones raise `PdfvetError`."""
+
     system: str | None = None  # a shipped system; None is the default one
     model: Path | None = None  # a model folder, in place of a shipped system
     model_only: bool = False

@@ -42,7 +42,7 @@ def render_all(explanations: Sequence[Explanation], whole: Outcome | None = None
     if whole:
         shown = {each.report.path for each in explanations}
         rest = [f"{each.verdict}: {printable(each.path)}" for each in whole.reports if each.path not in shown]
-        rest += (f"not judged: {printable(file.name)} ({file.kind})" for file in whole.report.unjudged)
+        rest += (f"not judged: {printable(file.name)} ({file.kind})" for file in words.passed_over(whole.report))
         opening = _heading(whole.report)
         parts.insert(0, "\n".join([*opening, *(["", "Other members", indent("\n".join(rest), "  ")] if rest else [])]))
     return "\n\n".join(parts)

@@ -8,7 +8,7 @@ from pdfvet.explanation import Explanation
 from pdfvet.models.lure.model import THRESHOLD
 from pdfvet.pages.seen import Box, Page
 from pdfvet.render.safe import defang, defang_command, defang_within, printable
-from pdfvet.report import Location, Mail, Report, Severity
+from pdfvet.report import AttachedFile, Location, Mail, Report, Severity
 
 _PAGE_EXCERPT = 100_000  # characters
 
@@ -38,6 +38,12 @@ def excerpt(text: str, defanged: Callable[[str], str] = defang_within, length: i
     """Keep the lines of a text, but nothing that a terminal or a browser would act on."""
     shown = "\n".join(map(defanged, text[:length].strip().expandtabs(4).splitlines()))
     return shown + (f"\n[{len(text) - length:,} more characters]" if len(text) > length else "")
+
+
+def passed_over(whole: Report) -> list[AttachedFile]:
+    """Return the members that are no PDF, without those that have a finding and so are shown by their own report."""
+    reported = {found.where.attachment for found in whole.findings}
+    return [file for file in whole.unjudged if file.name not in reported]
 
 
 def mail_lines(mail: Mail | None) -> list[tuple[str, str]]:

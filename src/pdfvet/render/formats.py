@@ -31,6 +31,8 @@ encode_json = json.JSONEncoder(check_circular=False).encode  # ASCII only, so no
 
 
 class Format(StrEnum):
+    """The forms in which `scan` writes reports."""
+
     TEXT = "text"
     JSONL = "jsonl"
     CSV = "csv"
@@ -49,10 +51,12 @@ def report_writer(stream: TextIO, form: Format, *, colour: bool = False) -> Call
 
 
 def json_line(report: Report) -> str:
+    """Return a report as one line of ASCII JSON."""
     return encode_json(report.to_dict()) + "\n"
 
 
 def text_line(report: Report, *, colour: bool = False) -> str:
+    """Return the verdict, path and defanged reason as one line."""
     # The verdict comes first, where no file name can imitate it.
     label = f"{report.verdict.value:<11}"
     if colour:
@@ -63,6 +67,7 @@ def text_line(report: Report, *, colour: bool = False) -> str:
 
 
 def csv_row(report: Report) -> list[object]:
+    """Return the cells of `CSV_COLUMNS`, in which no spreadsheet finds a formula."""
     cells = (cell(report) for cell in _CELLS.values())
     return [
         spreadsheet_cell(cell) if isinstance(cell, str) else str(cell).lower() if type(cell) is bool else cell

@@ -25,10 +25,12 @@ SCHEMA = pa.schema(_arrow_type(Report))
 
 
 def write_parquet(rows: list[dict[str, Any]], stream: BinaryIO) -> None:
+    """Write reports, given in their JSON form."""
     pq.write_table(pa.Table.from_pylist(_storable(rows), SCHEMA), stream, compression="zstd")
 
 
 def read_parquet(path: Path) -> list[dict[str, Any]]:
+    """Return the reports of one file, in their JSON form."""
     return list(pq.read_table(path).to_pylist())
 
 

@@ -17,6 +17,8 @@ _REFRESH_SECONDS = 0.2
 
 @dataclass
 class Tally:
+    """The counts behind a scan's progress bar and summary."""
+
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     evasive: int = 0
     inputs: int = 0  # a container is one
@@ -25,6 +27,7 @@ class Tally:
     started: float = field(default_factory=time.monotonic)
 
     def add(self, event: Event) -> None:
+        """Count a report, or the end of an input."""
         if isinstance(event, Report):
             self.verdicts[event.verdict] += 1
             self.evasive += bool(event.evasive)
@@ -42,9 +45,11 @@ class Tally:
         self.resumed += sign * earlier.inputs
 
     def counts(self) -> str:
+        """Spell out the verdicts, the worst first, as in "1 malicious, 2 clean"."""
         return ", ".join(f"{self.verdicts[each]:,} {each}" for each in reversed(Verdict) if self.verdicts[each])
 
     def summary(self) -> str:
+        """Return the line that ends a scan."""
         line = f"Scanned {counted(self.verdicts.total(), 'file')} in {time.monotonic() - self.started:.2f} s"
         line += f": {self.counts()}" if self.verdicts else ""
         line += f"; {self.evasive:,} evasive." if self.evasive else "."

@@ -23,6 +23,8 @@ Row = dict[str, Any]  # a report in its JSON form
 
 
 class Input(NamedTuple):
+    """A finished input, and how many of a part's rows are its reports."""
+
     key: str
     stamp: str  # differs once the file has changed
     reports: int
@@ -36,6 +38,8 @@ def key_of(path: str) -> str:
 
 @dataclass(frozen=True)
 class Part:
+    """One file of reports, and the listing of the inputs that it covers."""
+
     folder: Path
     number: int
     form: Format
@@ -48,25 +52,31 @@ class Part:
 
     @property
     def path(self) -> Path:
+        """The file of reports."""
         return self.folder / f"part-{self.number:06}.{self.form.value}"
 
     @property
     def listing_path(self) -> Path:
+        """The file that lists the inputs."""
         return self.folder / f"_inputs-{self.number:06}.json"
 
     def listing(self) -> dict[str, Any]:
+        """Read the listing."""
         return dict(json.loads(self.listing_path.read_bytes()))
 
     def inputs(self) -> list[Input]:
+        """Return the inputs, in the order of their rows."""
         listing = self.listing()
         return list(map(Input._make, zip(listing["inputs"], listing["stamps"], listing["reports"], strict=True)))
 
     def tally(self) -> Tally:
+        """Return the counts, without reading the reports."""
         listing = self.listing()
         verdicts = Counter({Verdict(name): count for name, count in listing["verdicts"].items()})
         return Tally(verdicts, listing["evasive"], len(listing["inputs"]), listing["skipped"])
 
     def rows(self) -> list[Row]:
+        """Read the reports."""
         if self.form is Format.PARQUET:
             from pdfvet.render.parquet import read_parquet
 
@@ -81,6 +91,7 @@ class Part:
         return [each for each, _ in kept], [*(row for _, group in kept for row in group), *rows]
 
     def write(self, inputs: list[Input], rows: list[Row], replaces: int | None = None) -> None:
+        """Write the listing and then the reports. `replaces` is the number of a part that this one supersedes."""
         listing = {
             "verdicts": Counter(row["verdict"] for row in rows),
             "evasive": sum(bool(row["evasive"]) for row in rows),
@@ -94,6 +105,7 @@ class Part:
         self.write_rows(rows)
 
     def write_rows(self, rows: list[Row]) -> None:
+        """Write the reports in one step."""
         with replacing(self.path) as stream:
             if self.form is Format.PARQUET:
                 from pdfvet.render.parquet import write_parquet
@@ -103,5 +115,6 @@ class Part:
                 stream.writelines(f"{encode_json(row)}\n".encode() for row in rows)
 
     def remove(self) -> None:
+        """Delete both files."""
         self.path.unlink(missing_ok=True)
         self.listing_path.unlink(missing_ok=True)

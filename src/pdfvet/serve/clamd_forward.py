@@ -19,6 +19,8 @@ _REPLY = re.compile(rb"stream: OK|stream: [ -~]+ FOUND|[ -~]+ ERROR")
 
 
 class Forward:
+    """The real clamd behind pdfvet."""
+
     def __init__(self, address: str) -> None:
         """`address` is HOST:PORT, or the path of a Unix socket."""
         self.address = address

@@ -23,6 +23,7 @@ class Judge:
         self._forward = forward
 
     async def data(self, data: bytes, client: str, name: str = "stream") -> bytes:
+        """Judge one stream."""
         received = Received(data, name, "clamd", new_request_id(), client)
         async with self._service.admission.turn(len(data)):
             if self._forward is None:
@@ -70,6 +71,7 @@ class Judge:
             yield replies.about(named.rstrip(b"/"), replies.OK)
 
     def count_refusal(self, cause: str) -> None:
+        """Count a request that was not scanned."""
         self._service.metrics.refusals.labels("clamd", cause).inc()
 
     async def _file(self, path: Path, client: str, name: str) -> bytes:

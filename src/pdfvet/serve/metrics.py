@@ -12,6 +12,8 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 
 class Metrics:
+    """The server's counters, for Prometheus."""
+
     def __init__(self, scans_in_hand: Callable[[], float]) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -27,10 +29,12 @@ class Metrics:
         self.failures = Counter("pdfvet_failures", "Faults on the server's side.", ["part"], registry=registry)
 
     def count_scan(self, protocol: str, verdict: Verdict, size: int, seconds: float) -> None:
+        """Count one finished scan."""
         self._scans[protocol, verdict].inc()
         self._bytes.inc(size)
         self._seconds.observe(seconds)
 
     def exposition(self, model: ModelInfo) -> bytes:
+        """Return all counters in Prometheus's text format."""
         self._model.info({"version": __version__, "model": model.name, "model_version": model.version})
         return generate_latest(self._registry)

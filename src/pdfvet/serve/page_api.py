@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 
 from pdfvet.outcome import Outcome
 from pdfvet.render.explain import from_report
+from pdfvet.render.explain_words import passed_over
 from pdfvet.render.safe import defang_within, printable
 from pdfvet.report import Report, Unread
 from pdfvet.review.records import Entry, Label
@@ -104,7 +105,7 @@ def _scanned(outcome: Outcome, store: ReviewStore | None) -> dict[str, Any]:
             _result(each, printable(each.path[len(whole.path) + 1 :] or each.path), labels) for each in members
         ],
         "unjudged": [
-            {"name": printable(file.name), "kind": file.kind, "sha256": file.sha256} for file in whole.unjudged
+            {"name": printable(file.name), "kind": file.kind, "sha256": file.sha256} for file in passed_over(whole)
         ],
     }
 

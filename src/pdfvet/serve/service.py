@@ -84,6 +84,7 @@ class Service:
         return True
 
     async def upkeep(self) -> NoReturn:
+        """Once a second: write what is buffered, follow a promoted model, and free memory when idle."""
         while True:
             await asyncio.sleep(_UPKEEP_SECONDS)
             await asyncio.shield(self.flush())
@@ -93,6 +94,7 @@ class Service:
                 return_freed_memory()
 
     async def flush(self) -> None:
+        """Write the waiting log lines and review entries."""
         self._scan_log.flush()
         if self._collector:
             await self._collector.flush(self.scanner.thresholds.malicious)

@@ -30,6 +30,7 @@ _NOT_HEX = bytes(set(range(256)) - set(b"0123456789abcdefABCDEF"))
 
 
 def calendar_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
+    """Yield the files that an invitation or a contact embeds."""
     lines = _CONTENT_LINE.finditer(_FOLD.sub(b"", data).replace(b"\r", b"\n"))
     for number, line in enumerate((line for line in lines if line[2] or _IS_BASE64.search(line[1])), 1):
         names = [(quoted or bare).decode(errors="replace") for quoted, bare in _FILE_NAME.findall(line[1])]
@@ -71,6 +72,7 @@ def _xml_file_name(element: Any) -> str:
 
 
 def rtf_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
+    """Yield the files that an RTF document embeds."""
     position, number = 0, 0
     while found := _OBJECT_DATA.search(data, position):
         content, position = _rtf_group(data, found.end(), budget)

@@ -31,6 +31,7 @@ _STAND_INS = re.compile(_STAND_IN + rb"(\d+)")
 
 
 def members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
+    """Yield the parts of the first reading, and then those of the second."""
     lines = kinds.with_line_feeds(data)
     start = kinds.MAIL_START.match(lines)
     message = read_part(lines, start.end() if start else 0, len(lines))

@@ -35,10 +35,12 @@ class UnreadError(Exception):
 
 
 class WrongPasswordError(Exception):
-    pass
+    """The password at hand does not open an archive."""
 
 
 class Member(NamedTuple):
+    """One file in a container, which is unpacked only when `read` is called."""
+
     name: str  # empty for a layer that adds nothing to the path, such as the tar in a .tar.gz
     read: Callable[[], bytes]
     span: tuple[int, int] | None = None  # where it is stored in the container
@@ -54,6 +56,8 @@ class Member(NamedTuple):
 
     @classmethod
     def failed(cls, name: str, error: UnreadError) -> "Member":
+        """Return a member whose `read` raises this error."""
+
         def fail() -> bytes:
             raise error
 
@@ -61,6 +65,8 @@ class Member(NamedTuple):
 
 
 class Stream(Protocol):
+    """What a decompressor offers."""
+
     def read1(self, size: int, /) -> bytes: ...
 
 
@@ -89,6 +95,7 @@ class Keyring:
         self._failures = 0
 
     def unlock(self, attempt: Callable[[str], T]) -> T:
+        """Call `attempt` with each password, until it raises no `WrongPasswordError`."""
         budget = self._budget
         for password in dict.fromkeys([*self._last, *self._passwords()]):
             # Guessing must leave time for the other attachments.

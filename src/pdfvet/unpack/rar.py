@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 
 def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
+    """Yield the files of a rar archive."""
     data = data[data.find(b"Rar!\x1a\x07") :]
     try:
         archive = rars.RarFile.from_bytes(data)

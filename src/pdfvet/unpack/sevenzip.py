@@ -78,6 +78,7 @@ class _Unpacked(WriterFactory):
         return not any(output.complete and output.getvalue() for output in self._outputs.values())
 
     def members(self) -> Iterator[Member]:
+        """Yield the files of a 7z archive."""
         for index in list(self._outputs):
             output = self._outputs.pop(index)
             if output.complete or self.error is None:
@@ -91,6 +92,7 @@ class _Unpacked(WriterFactory):
 
 
 def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
+    """Yield the files of a 7z archive."""
     data = data[data.find(b"7z\xbc\xaf\x27\x1c") :]
 
     def attempt(password: str) -> _Unpacked:

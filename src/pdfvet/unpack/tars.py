@@ -21,6 +21,7 @@ def decompress(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
 
 
 def members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
+    """Yield the files of a tar archive."""
     end = 0
     # Without ignore_zeros, the library stops in silence at an empty or damaged header.
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:", ignore_zeros=True, encoding="utf-8") as archive:

@@ -24,6 +24,7 @@ _PADDED_SIZES = dict.fromkeys((1, 2, 3, 4, 0x0A, 0x0B), 4) | dict.fromkeys((5, 6
 
 
 def members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
+    """Yield the attachments of a winmail.dat."""
     texts: list[str] = []
     names: defaultdict[int, list[str]] = defaultdict(list)
     contents: list[tuple[int, bytes]] = []

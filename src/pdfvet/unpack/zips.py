@@ -48,6 +48,7 @@ class _Local(NamedTuple):
 
 
 def members(data: bytes, budget: Budget, keyring: Keyring) -> Iterator[Member]:
+    """Yield the files of a zip archive."""
     # The library looks only so far back for the directory.
     span = zip_span(data, anywhere=True)
     with pyzipper.AESZipFile(io.BytesIO(data[: span[1]] if span else data)) as archive:

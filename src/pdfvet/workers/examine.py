@@ -23,6 +23,8 @@ _SWEEP_BYTES, _SWEEP_SECONDS = 32 * MIB, 0.1
 
 
 class Examiner:
+    """A worker's pipeline, and the reading of its inputs."""
+
     def __init__(self, start: Start, emit: Callable[[object], None]) -> None:
         self._pipeline, taken = snapshot.load(start.settings, start.snapshot)
         self._pipeline.warm()
@@ -32,6 +34,7 @@ class Examiner:
         self.ready = Ready(model.info, model.thresholds, taken)
 
     def run(self, job: ScanJob) -> Done:
+        """Scan one input. A failure becomes an unscannable report."""
         started, size = time.monotonic(), 0
         try:
             if isinstance(job.source, bytes):

@@ -23,6 +23,8 @@ class Start(NamedTuple):
 
 
 class CallJob(NamedTuple):
+    """A function for a worker to run: see `Scanner.call`."""
+
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     name: str = ""
@@ -30,6 +32,8 @@ class CallJob(NamedTuple):
 
 
 class Ready(NamedTuple):
+    """The worker has loaded everything, and takes jobs."""
+
     model: ModelInfo
     thresholds: Thresholds
     snapshot: bytes = b""  # see `pdfvet.workers.snapshot`
@@ -55,6 +59,8 @@ class Confined(NamedTuple):
 
 
 class Logged(NamedTuple):
+    """A line for `--verbose`."""
+
     text: str
 
 

@@ -59,10 +59,12 @@ class Pool:
 
     @property
     def pids(self) -> tuple[int, ...]:
+        """The ids of the running workers."""
         with self._lock:
             return tuple(worker.process.pid for worker in self._workers if worker.process)
 
     def add(self, tasks: Iterable[Task]) -> None:
+        """Queue tasks, without waiting."""
         with self._lock:
             if self._closed:
                 raise PdfvetError("the scanner is closed")
@@ -81,6 +83,7 @@ class Pool:
                 self._replace_workers(self._start._replace(modules=self._start.modules | {module}))
 
     def close(self) -> None:
+        """Kill the workers, and fail the tasks that are left."""
         with self._lock:
             self._closed = True
             workers, tasks, self._queue = list(self._workers), self._queue, deque()

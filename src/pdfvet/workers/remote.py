@@ -14,6 +14,8 @@ _STAMP_KEYS = ("size", "ETag", "etag", "generation", "mtime", "last_modified")  
 
 
 class RemoteFile(NamedTuple):
+    """A file in a store, as its listing shows it."""
+
     name: str  # its address
     size: int
     named: bool
@@ -25,10 +27,12 @@ class RemoteFile(NamedTuple):
 
 
 def is_address(path: str) -> bool:
+    """Tell an address such as s3://bucket from a local path."""
     return bool(_ADDRESS.match(path))
 
 
 def check_address(address: str) -> None:
+    """Raise `PdfvetError` unless the file system of this address is installed."""
     import fsspec
 
     try:
@@ -58,6 +62,7 @@ def list_files(address: str) -> Iterator[RemoteFile | Unreadable]:
 
 
 def fetch(file: RemoteFile, limits: Limits) -> ScanJob | Unreadable:
+    """Read a file into memory."""
     import fsspec
 
     if file.size > limits.file_bytes:

@@ -14,6 +14,8 @@ from pdfvet.workers.messages import CallJob, Done
 
 
 class Task:
+    """One job, from the queue to its last result."""
+
     __slots__ = ("_interim", "_step", "container", "done", "job", "kind", "notify", "results", "unjudged", "wanted")
 
     def __init__(self, job: ScanJob | CallJob, notify: Callable[["Task"], None], wanted: Callable[[], bool]) -> None:
@@ -29,6 +31,7 @@ class Task:
         self._interim: Report | None = None
 
     def hear(self, message: Done | Member | Step | Interim | Unjudged) -> None:
+        """Take in a worker's message about this job."""
         if isinstance(message, Done):
             self.kind, self.container = message.kind, message.container
             self.finish(message.result)
@@ -44,6 +47,7 @@ class Task:
             self._interim = message.report
 
     def finish(self, result: object = None) -> None:
+        """End the task, with a last result if there is one."""
         if result is not None:
             self.results.append(result)
         self.done = True

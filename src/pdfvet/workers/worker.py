@@ -30,6 +30,7 @@ _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 
 
 def main() -> NoReturn:
+    """Serve until the scanner goes, and then end the process."""
     try:
         _serve()
     except (EOFError, BrokenPipeError):
