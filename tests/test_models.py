@@ -89,6 +89,7 @@ def test_any_trees_score_as_in_lightgbm_even_on_their_thresholds(seed, leaves):
     booster = lightgbm.train(options, lightgbm.Dataset(inputs, random.random(500) < 0.5), 40)
     trees = Trees(booster_text(booster), 5)
     inputs = random.choice([*trees.nodes.threshold, *[np.nan, 0, 1e308, -1e308] * 50], (300, 5))
+    assert np.array_equal([*map(trees.score_row, inputs)], booster.predict(inputs))  # first walked, then looked up
     assert np.array_equal(trees.score(inputs), booster.predict(inputs))
 
 

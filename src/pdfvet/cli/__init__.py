@@ -1,25 +1,14 @@
-"""The command line. Each command is the function or Typer group `command` in the module of its name."""
+"""The command line."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
 from enum import IntEnum
-from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
-
-from pdfvet import __version__
 from pdfvet.errors import PdfvetError
-from pdfvet.render.safe import printable
 from pdfvet.report import Verdict
-
-COMMANDS = {
-    "Scan": ("scan", "explain", "disarm", "serve"),
-    "Tables and models": ("features", "prepare", "predict", "train", "evaluate"),
-    "Research": ("reproduce", "synthesize", "stress"),
-    "Review and retrain": ("review", "drift", "retrain", "promote"),
-}
 
 
 class Exit(IntEnum):
@@ -33,44 +22,22 @@ class Exit(IntEnum):
         return cls.FLAGGED if worst.flagged else cls.OK if worst is Verdict.CLEAN else cls.TROUBLE
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"pdfvet {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Tell whether a PDF is malicious, and whether it is trying to evade detection."""
-
-
-def build_app(first_argument: str | None) -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    # Loading only the command that was asked for keeps start-up short.
-    for name in [first_argument] if first_argument in panels else panels:
-        command = import_module(f"pdfvet.cli.{name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=panels[name])
-        else:
-            app.command(name, rich_help_panel=panels[name])(command)
-    return app
-
-
 def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else None
+    gc.disable()  # imports make many objects and no garbage
+    if command == "scan":
+        from pdfvet.workers.process import give_head_start
+
+        give_head_start()
+    from pdfvet.cli.app import build_app
+    from pdfvet.render.safe import printable
+
     try:
         try:
-            build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="pdfvet")
+            app = build_app(command)
+            gc.freeze()  # spares every collection, and the exit, from going through the imported modules
+            gc.enable()
+            app(prog_name="pdfvet")
         finally:
             if sys.stdout:
                 sys.stdout.flush()  # here, where a failure can still set the exit code

@@ -1,6 +1,5 @@
 """pdfvet scan"""
 
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -60,7 +59,6 @@ def command(
     """
     form = form or (Format.JSONL if out else Format.TEXT)
     tally = Tally()
-    gc.freeze()  # spares every collection, and the exit, from going through the imported modules
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         Run(paths, settings, jobs or usable_cores(), form, quiet, collect, out, cluster).perform(tally)

@@ -1,6 +1,6 @@
 """LightGBM's text format to flat arrays of nodes."""
 
-import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -38,15 +38,19 @@ class Nodes:
     @classmethod
     def parse(cls, text: bytes, width: int) -> Self:
         """Read an ensemble with `width` inputs and one output, and refuse anything that is not a set of trees."""
+        lines = defaultdict[str, list[bytes]](list)
+        for line in text.split(b"\n"):
+            key, _, values = line.partition(b"=")
+            lines[key.decode("latin-1")].append(values)
 
         def field(name: str, kind: Any = np.int64) -> NDArray[Any]:
-            joined = _values(text, name)
+            joined = b" ".join(lines[name]).strip()
             try:
                 return np.fromstring(joined, kind, sep=" ")
             except (ValueError, DeprecationWarning):
                 raise ModelError(f"its {name} is not a list of numbers") from None
 
-        objective = _values(text, "objective")
+        objective = b" ".join(lines["objective"]).strip()
         _require(text.endswith(b"\nend of trees\n") and objective in _OBJECTIVES and field("num_class").tolist() == [1])
         if field("max_feature_idx").tolist() != [width - 1]:
             raise ModelError(f"it does not have {width} inputs")
@@ -75,6 +79,19 @@ class Nodes:
         threshold = np.where(np.abs(threshold) <= _ZERO, near_zero, threshold)
         return cls(width, _OBJECTIVES[objective], roots, feature, threshold, unknown_left, children, value, rows)
 
+    def goes_left(self, row: Matrix) -> NDArray[np.bool_]:
+        """Return the way that one row of inputs takes at each split."""
+        values = row[self.feature]
+        return np.where(np.isnan(values), self.unknown_left, values <= self.threshold)
+
+    def total(self, row: Matrix) -> float:
+        """Walk all trees with one row of inputs, and add up the leaves in order, as LightGBM does."""
+        splits, nodes = len(self.feature), self.roots.copy()
+        following = np.where(self.goes_left(row), self.children[0], self.children[1])
+        while (is_split := nodes < splits).any():
+            nodes[is_split] = following[nodes[is_split]]
+        return float(self.value[nodes - splits].cumsum()[-1])
+
     def levels(self) -> list[Indices]:
         """Return the splits at each depth, from the roots down."""
         levels, nodes = [], self.roots
@@ -82,10 +99,6 @@ class Nodes:
             levels.append(nodes)
             nodes = self.children[:, nodes].ravel()
         return levels
-
-
-def _values(text: bytes, key: str) -> bytes:
-    return b" ".join(re.findall(rb"\n%s=(.*)" % key.encode(), text)).strip()
 
 
 def _require(sound: object) -> None:

@@ -14,8 +14,7 @@ def contributions(nodes: Nodes, inputs: Matrix) -> Matrix:
     """
     shape, levels = (len(nodes.training_rows), nodes.width), nodes.levels()
     follows, share = np.ones(shape, bool), np.ones(shape)
-    tested = inputs[nodes.feature]
-    goes_left = np.where(np.isnan(tested), nodes.unknown_left, tested <= nodes.threshold)
+    goes_left = nodes.goes_left(inputs)
     rows = np.maximum(nodes.training_rows, 1e-9)
     for level in levels:
         for side, child in enumerate(nodes.children[:, level]):

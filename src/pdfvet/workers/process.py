@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from pdfvet.workers import worker
 from pdfvet.workers.confinement import NEEDED_TO_START, Confinement
@@ -36,31 +36,59 @@ class _Child(Protocol):
     def kill(self) -> None: ...
 
 
+class _Launch(NamedTuple):
+    """A process that waits to be greeted, and this side's ends of its pipes."""
+
+    child: _Child
+    jobs: int
+    results: int
+    channel: socket.socket | None
+    their_channel: int | None
+
+
+_ahead: list[_Launch] = []
+
+
+def give_head_start() -> None:
+    """Fork the first worker now, so that it loads its modules while this process loads its own."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # the scanner will try again, and say what is wrong
+            _ahead.append(_launch(fork=True))
+
+
+def _launch(*, fork: bool) -> _Launch:
+    (their_jobs, jobs), (results, their_results) = os.pipe(), os.pipe()
+    # What native libraries print can quote the file, and must not reach a terminal.
+    noise = os.dup(2) if os.environ.get("PDFVET_DEBUG") else os.open(os.devnull, os.O_WRONLY)
+    channel, kept = None, []
+    if sys.platform == "linux":
+        channel, their_channel = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        kept.append(their_channel.detach())
+    try:
+        child = (_Forked if fork else _spawn)((their_jobs, their_results, noise), kept)
+    except OSError:
+        if channel:
+            channel.close()
+        kept += [jobs, results]
+        raise
+    finally:
+        for descriptor in (their_jobs, their_results, noise, *kept):
+            os.close(descriptor)
+    return _Launch(child, jobs, results, channel, next(iter(kept), None))
+
+
 class WorkerProcess:
     """A spawned worker dies with the thread that started it, so that thread must outlive it."""
 
     def __init__(self, start: Start, *, fork: bool) -> None:
-        (their_jobs, jobs), (self._results, their_results) = os.pipe(), os.pipe()
+        launch = _ahead.pop() if fork and _ahead else _launch(fork=fork)
+        self._child, jobs, self._results, self._channel, their_channel = launch
         self._jobs: BinaryIO = os.fdopen(jobs, "wb")
         self._reader = Reader(start.settings.limits.memory_bytes, start.modules)
         self._confined: Confined | None = None
         self.is_heard_out = True  # the last `receive` left nothing in the pipe
         self._compiled: set[str] = set()
-        # What native libraries print can quote the file, and must not reach a terminal.
-        noise = os.dup(2) if os.environ.get("PDFVET_DEBUG") else os.open(os.devnull, os.O_WRONLY)
-        self._channel, kept = None, []
-        if start.settings.confine and sys.platform == "linux":
-            self._channel, their_channel = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-            kept.append(their_channel.detach())
-        self._start = start._replace(channel=next(iter(kept), None))
-        try:
-            self._child: _Child = (_Forked if fork else _spawn)((their_jobs, their_results, noise), kept)
-        except OSError:
-            self._close_pipes()
-            raise
-        finally:
-            for descriptor in (their_jobs, their_results, noise, *kept):
-                os.close(descriptor)
+        self._start = start._replace(channel=their_channel if start.settings.confine else None)
         self.pid = self._child.pid
         self.roomy = _widen(self._results) and _widen(jobs)  # whether results can be left to pile up unread
 
@@ -73,7 +101,7 @@ class WorkerProcess:
 
     def send(self, jobs: list[Job]) -> int:
         """Send a batch, or as much of its start as can be. Return how many jobs that was."""
-        if self._channel:
+        if self._channel and self._start.settings.confine:
             jobs = hand_over(jobs, self._channel)
         self._send(jobs)
         return len(jobs)

@@ -10,6 +10,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from typing import NoReturn
@@ -47,6 +48,9 @@ def _serve() -> None:
     os.dup2(2, 1)
     library_path = os.environ.get("LD_LIBRARY_PATH", "")
     _detach()
+    gc.disable()  # imports make many objects and no garbage
+    with suppress(Exception):  # before the scanner is ready to be told of a failure; it comes again below
+        import_module("pdfvet.workers.examine")
     start: Start = pickle.load(jobs)
     channel = None if start.channel is None else socket.socket(fileno=start.channel)
     limits = start.settings.limits
@@ -57,7 +61,6 @@ def _serve() -> None:
             _set_alarm(message.seconds)
 
     _forward_log(emit, start.verbose)
-    gc.disable()  # imports make many objects and no garbage
     try:
         from pdfvet.workers.examine import Examiner
 
