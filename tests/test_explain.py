@@ -73,14 +73,17 @@ def explained(data, name="a.pdf", **options):
 
 
 def test_pages_are_pictured_with_their_links_text_and_metadata():
-    pdf = blank("Open your parcel slip")
-    link(pdf, pikepdf.Dictionary(S=pikepdf.Name.URI, URI="https://example.com/slip"), (70, 690, 306, 720))
+    pdf = blank("Minutes of the meeting")
+    link(pdf, pikepdf.Dictionary(S=pikepdf.Name.URI, URI="https://example.com/minutes"), (70, 690, 306, 720))
     pdf.docinfo.Author = "Ann"
     [explanation] = explained(saved(pdf, encryption=pikepdf.Encryption(user="pä55", owner="o")), password="pä55")
     page = lxml.html.fromstring(explain_html.render(explanation))
     assert page.xpath("//img/@src")[0].startswith("data:image/jpeg;base64,")
     assert page.xpath("//*[@class='mark plain']/@style") == ["inset:9.09% 50.00% 87.12% 11.44%"]
-    assert page.xpath("//li//q/text() | //li//code/text()") == ["Open your parcel slip", "hxxps[://]example[.]com/slip"]
+    assert page.xpath("//li//q/text() | //li//code/text()") == [
+        "Minutes of the meeting",
+        "hxxps[://]example[.]com/minutes",
+    ]
     assert page.xpath("//dt[.='Author']/following-sibling::dd")[0].text.strip() == "Ann"
 
 

@@ -17,6 +17,7 @@ from pdfvet import PdfvetError
 from pdfvet.cli.review import command
 from pdfvet.features import COLUMNS
 from pdfvet.review.records import ConflictError, Counts, Given, Label, OnConflict, Source
+from pdfvet.review.sheet import labels_in_upload
 from pdfvet.review.store import ReviewStore
 
 MALICIOUS, BENIGN = Label(True), Label(False)
@@ -213,3 +214,11 @@ def test_the_released_database_opens_with_every_entry_and_label(tmp_path):
             assert store.recent_rows().tobytes() == b"".join(row for (row,) in recent)
     for sha256, *_ in rows:
         assert sha256 in CliRunner().invoke(command, ["show", str(path), sha256], catch_exceptions=False).output
+
+
+@pytest.mark.parametrize(
+    ("cell", "seen"), [*((text, 1200) for text in ("1200", "1200.0", "1200,00", "1,200", "1.200", "1 200")), ("1.5", 0)]
+)
+def test_a_revision_is_read_as_spreadsheets_write_it(cell, seen):
+    (given,) = labels_in_upload(f"sha256;malicious;label_revision\n{digest('a')};1;{cell}\n".encode(), "a.csv")
+    assert given.seen == seen

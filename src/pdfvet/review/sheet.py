@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -15,6 +16,7 @@ from pdfvet.tables.layouts import LABEL_COLUMNS
 from pdfvet.tables.sheets import Block, Sheet, read_sheets
 
 _HASH_COLUMNS = ("sha256", "hash")
+_WHOLE_NUMBER = re.compile(r"(\d{1,18}|\d{1,3}(?:[.,'\s]\d{3}){1,5})(?:[.,]00?)?")
 
 
 def write_queue(groups: Iterable[Group], output: IO[str]) -> None:
@@ -96,5 +98,6 @@ def _label(text: str, kind: str) -> bool | None:
 
 
 def _revision(text: str) -> int:
-    """A cell that a spreadsheet has reworded counts as empty, which at worst reports a conflict."""
-    return int(text) if text.isdecimal() and len(text) < 19 else 0
+    """A spreadsheet may write 1200 as 1,200 or 1200.0. Anything else counts as empty, and so may report a conflict."""
+    found = _WHOLE_NUMBER.fullmatch(text)
+    return int(re.sub(r"\D", "", found[1])) if found else 0
