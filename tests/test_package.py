@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from conftest import ROOT
+from pdf_helpers import document
 
 SOURCE = ROOT / "src" / "pdfvet"
 # A package or module may import only from those before it.
@@ -69,11 +70,13 @@ def test_imports_flow_one_way(layer):
 def test_a_plain_scan_loads_no_heavy_library():
     program = (
         "import json, sys; from pdfvet.pipeline import Pipeline, Settings;"
-        "Pipeline(Settings()).scan(b'%PDF-1.4 1 0 obj <</Pages <</Kids []>>>> endobj', '');"
+        "Pipeline(Settings()).scan(sys.stdin.buffer.read(), '');"
         "print(json.dumps([*sys.modules]))"
     )
-    loaded = json.loads(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
-    assert not {"pandas", "scipy", "sklearn", "lightgbm", "pikepdf", "pypdfium2", "PIL", "pyarrow"} & set(loaded)
+    letter = document(lambda *_: None, ["The minutes of the meeting follow on the next pages."] * 20)
+    done = subprocess.run([sys.executable, "-c", program], input=letter, capture_output=True, check=True)
+    loaded = json.loads(done.stdout)
+    assert not {"pandas", "scipy", "sklearn", "lightgbm", "pikepdf", "onnxruntime", "PIL", "pyarrow"} & set(loaded)
 
 
 def test_the_readme_shows_what_the_commands_print(cli):

@@ -37,7 +37,7 @@ PATTERNS = {
     "key": _KEY + ANY_SPACE + rb"*[(<%]",
     "referring key": _KEY + rb"%s+[-+.\d][-+.\d%s*[R%%]" % (ANY_SPACE, ANY_SPACE[1:]),
     "base": rb"/Base[^A-Za-z]",  # not /BaseFont
-    "hash": rb"/[A-Za-z0-9]*#",
+    "hash": rb"/(?:[A-Z][A-Za-z0-9]*)?#",  # every watched name begins with a capital
     "obj": rb"[-+.\d\s\x00\x80\xff]obj",
     "trailer": rb"trailer",
     "xref": rb"xref",
@@ -65,7 +65,7 @@ _NAME_REACH = 20
 _HEADER = re.compile(rb"(?:[\r\n]|endobj ?)(\d{1,9}) (\d{1,5}) obj\Z")
 NO_NUMBER = -1
 IS_LINE_END = np.isin(np.arange(256), list(b"\r\n"))
-_USUAL_END = np.frombuffer(b" 0 obj"[::-1], np.uint8)
+_USUAL_END = b" 0 obj"[::-1]
 _PLACE_VALUES = np.tri(8, k=-1, dtype=np.int32) * 10 ** np.arange(8, dtype=np.int32)  # by the length of a number
 _BACKWARDS = np.arange(1, len(_USUAL_END) + len(_PLACE_VALUES) + 1)
 _LOOSE_HEADER = re.compile(rb"(?<![-+.\d])(?=(" + NUMBER + rb"))[-+.\d]+?(?: |(?=[-+]))([-+.\d]++) ?\Z")
@@ -133,8 +133,8 @@ def usual_object_numbers(data: bytes, ends: list[int]) -> list[int]:
     digits = before[:, len(_USUAL_END) :] - 48  # any other byte wraps round to more than 9
     lengths = (digits > 9).argmax(1)
     is_on_new_line = IS_LINE_END[before[np.arange(len(ends)), lengths + len(_USUAL_END)]]
-    is_usual = is_on_new_line & (lengths > 0) & (before[:, : len(_USUAL_END)] == _USUAL_END).all(1)
-    numbers: list[int] = np.where(is_usual, (digits * _PLACE_VALUES[lengths]).sum(1), NO_NUMBER).tolist()
+    is_usual = is_on_new_line & (lengths > 0) & (before[:, : len(_USUAL_END)].view("S6")[:, 0] == _USUAL_END)
+    numbers: list[int] = np.where(is_usual, np.vecdot(digits, _PLACE_VALUES[lengths]), NO_NUMBER).tolist()
     return numbers
 
 

@@ -24,6 +24,7 @@ _AS_DIGITS = bytes.maketrans(b"nf", b"10")
 _HEADER = re.compile(GAP + rb"*+(" + NUMBER + rb")" + GAP + rb"*+(" + NUMBER + rb")?" + GAP + rb"*+obj")
 _UNKNOWN = -1
 _WIDEST_FIELD = 64
+_BYTE_VALUES = 256 ** np.arange(4, dtype=np.int64)[::-1]
 
 
 @dataclass(slots=True)
@@ -36,7 +37,7 @@ class Xrefs:
     @property
     def containers(self) -> set[int]:
         """The numbers of the object streams."""
-        return {number for _, found, _ in self.packed for number in np.unique(found).tolist()}
+        return set().union(*(found.tolist() for _, found, _ in self.packed))
 
 
 def read_xref_streams(store: ObjectStore, candidates: list[Stream]) -> Xrefs:
@@ -99,10 +100,8 @@ def _add_stream(xrefs: Xrefs, stream: Stream, store: ObjectStore) -> None:
 
 def _field(rows: NDArray[np.uint8], end: int, width: int) -> Numbers:
     """Readers let a wide field overflow, so its last four bytes count."""
-    values = np.zeros(len(rows), np.int64)
-    for column in range(end - min(width, 4), end):
-        values = values << 8 | rows[:, column]
-    return values
+    width = min(width, len(_BYTE_VALUES))
+    return rows[:, end - width : end] @ _BYTE_VALUES[len(_BYTE_VALUES) - width :]
 
 
 def misnumbered_members(store: ObjectStore, xrefs: Xrefs) -> Iterator[Area]:
