@@ -132,6 +132,8 @@ def ask_milter(address, mail):
         for step in steps:
             milter.sendall(len(step).to_bytes(4) + step)
             reply = replies.read(int.from_bytes(replies.read(4)))
+            if reply[:1] not in (b"O", b"c"):  # it has decided early, as it does until it has found its clamd
+                break
     return reply
 
 
