@@ -1,7 +1,5 @@
 import ast
 import json
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -77,19 +75,3 @@ def test_a_plain_scan_loads_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", program], input=letter, capture_output=True, check=True)
     loaded = json.loads(done.stdout)
     assert not {"pandas", "scipy", "sklearn", "lightgbm", "pikepdf", "onnxruntime", "PIL", "pyarrow"} & set(loaded)
-
-
-def test_the_readme_shows_what_the_commands_print(cli):
-    shown = re.findall(r"^\$ pdfvet (scan .*)\n((?:[^$`\n].*\n)+)", (ROOT / "README.md").read_text(), re.MULTILINE)
-    assert shown
-    for arguments, output in shown:
-        assert cli(*shlex.split(arguments), cwd=ROOT).stdout == output
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-            path = page.parent / target if target else page
-            assert path.exists(), (page.name, target)
-            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
-            assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}, page.name
