@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from pdfvet.limits import Budget
 from pdfvet.pdf import is_pdf, quick, reader
 from pdfvet.pdf.addresses import resolve, share_host
 from pdfvet.pdf.syntax import decode_text, parse, serialize
+from pdfvet.pdf.text import is_readable
 from tools.differential.encoding import FILE_ID, Lock
 
 PROGRAM = b"MZ" + bytes(62)
@@ -162,6 +164,18 @@ def test_a_locked_file_yields_no_noise():
     assert (ids(report), report.indicators.urls) == ({"unread.password"}, ())
 
 
+def test_long_noise_is_no_text_unless_it_could_be_a_script():
+    noise = Random(0).randbytes(250_000)
+    assert not is_readable(noise + b"twelve signs" + noise)
+    assert is_readable(b"/*%s*/app.launchURL(u)//\x01" % noise.replace(b"*", b""))
+
+
+def test_a_protocol_relative_link_under_a_web_base_is_no_launch():
+    assert resolve("//example.net/a.exe", "https://example.com/")[0] == "https://example.net/a.exe"
+    data = raw_pdf(b"<< /S /URI /URI (//example.net/a.exe) >>", catalog=b"/URI << /Base (https://example.com/) >>")
+    assert "launch.program" not in ids(scan(data))
+
+
 def test_text_is_in_pdf_doc_encoding():
     assert [decode_text(text) for text in (b"5\xa0 \x84", b"caf\xe9", b"\xfe\xff\x20\xac")] == ["5€ —", "café", "€"]
 
@@ -216,7 +230,9 @@ def test_a_hybrid_file_lists_its_source_once():
 
 SITE = (
     b"<!DOCTYPE html><html><head><script src='/a.js'></script><script>document.write(unescape('%3Cscript%3E'));"
-    b"function go() { location.href = '/cart'; }</script></head><body><input type='search'></body></html>"
+    b"function go() { location.href = '/cart'; }</script></head><body><input type='search'>"
+    b"<style>input[type=password] {} @font-face { src: url(data:application/x-font-woff;base64,Zg==) }</style>"
+    b"<script>r = new ActiveXObject('Microsoft.XMLHTTP')</script></body></html>"
 )
 ATTACKS = (
     b"<form action='https://example.net/'><input TYPE=&#112;assword></form>",
@@ -224,6 +240,9 @@ ATTACKS = (
     b"<script>document.write(atob('Zg=='))</script>",
     b"<a download='a.iso' href='data:application/octet-stream;base64,Zg=='>a</a>",
     b"<script>new ActiveXObject('filler')</script>",
+    b"<script>box.setAttribute('type', 'password')</script>",
+    b"<script>send(prompt('Your password'))</script>",
+    b"<a href='data:image/png;base64,Zg==' download='a.iso'>a</a>",
 )
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pdfvet import hosts, urls
 from pdfvet.hosts import brands
 from pdfvet.judge import targets
+from pdfvet.judge.reach import hosts_reached
 
 TARGET = "https://login.example.net/a?b=1&c=2"
 QUOTED = quote(TARGET, safe="")
@@ -74,11 +75,29 @@ def test_wrappers_are_undone(wrapped):
         "https://a.example/?u=ht%09tps://bad.example",
         "https://url.uk.m.mimecastprotect.com/s/AbCd?domain=bad.example",
         "https://bad-example.translate.goog/a",
+        "https://a.example/?a=https://good.example;b=https://bad.example;c=1",
+        "https://a.example/?j=" + quote(r'{"a":"https://good.example","b":"https:\u002f\u002fbad.example"}'),
+        "https://eur01.safelinks.protection.outlook.com/?x=/v3/__https://good.example__;&url=https://bad.example",
+        f"https://urldefense.com/v3/__https://**Bad*example/__;{in_base64('ᵇ.')}!!x$",
+        "microsoft-edge:https://bad.example/",
     ],
     ids=lambda text: text[:60],
 )
 def test_no_decoy_or_spelling_hides_a_carried_host(wrapped):
     assert "bad.example" in {url.host for url in urls.hops(wrapped)}
+
+
+@pytest.mark.parametrize(
+    ("address", "is_reached"),
+    [
+        *(("bad.example/a", True), ("webcal://bad.example/a", True), ("https://a.example/?q=www.bad.example", True)),
+        *(("mailto:a%40bad.example,b@good.example", True), ("mailto:a@good.example?bcc=a@bad.example", True)),
+        (f"https://a.example/?x={in_base64(in_base64('//bad.example/'))}", True),
+        *(("https://a.example/search?q=bad.example", False), ("mailto:a@good.example?body=a@bad.example", False)),
+    ],
+)
+def test_a_block_list_is_given_every_host_that_could_be_reached(address, is_reached):
+    assert any(host.endswith("bad.example") for host in hosts_reached(urls.parse(address))) == is_reached
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

@@ -5,7 +5,6 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -22,7 +21,10 @@ _WRITTEN_URL = re.compile(r"""\bhttps?://[^\s"'<>\\\ufffe]{1,2000}+""", re.IGNOR
 # "http" in base64, at each of the three places where it can begin, in either case; and in hex.
 _CODED = "aHR0[cU]|h0dH[AB]|odHRw|SFRUU|hUVF[AB]|IVFRQ|68747470"
 _MAY_CARRY = re.compile(rf"(?i:http|ftp:)|[%=]|{_CODED}|/amp/|/[cv]/s/")
-_START = re.compile(r"(?i:https?|ftp):(?=[/\\]|[^\W_][\w-]*+\.\w)|(?<==)[/\\]{2}(?=[\w-]++\.\w)")
+_START = re.compile(r"(?i:https?|ftp):(?=[/\\]|[^\W_][\w-]*+\.\w)|(?<==)[/\\]{2,}+(?=[\w-]++\.\w)")
+# A host that a separator follows, as in a list. A browser would take the separator for a part of the name.
+_LISTED_HOST = re.compile(r"""(?:\w++:)?[/\\]*+[^/\\?#@\s;,|+'"<>]++(?=[\s;,|+'<>])(?![^/\\?#]*@)""")
+_WIDE_ESCAPE = re.compile(r"[%\\]u([0-9a-fA-F]{4})")
 _HAS_CODED = re.compile(_CODED)
 _CODED_WORD = re.compile(r"[A-Za-z0-9+/_-]{12,}+")
 _BARE_HOST = re.compile(
@@ -31,12 +33,15 @@ _BARE_HOST = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _AMP = re.compile(r"/(?:amp|[cv])/(?:s/)?((?:[\w-]++\.)++\w.*)")
-_PROOFPOINT_3 = re.compile(r"/v3/__(.+?)(?:__;([\w-]*+)|$)")
-_CHECK_POINT = re.compile(r"/___(.+?)___\.")
+_PROOFPOINT_2 = re.compile(r"(?i:https?://urldefense\.)[^/?#]++/v2/url\?(?:[^#]*?&)?u=([^&]++)")
+_PROOFPOINT_3 = re.compile(r"(?i:https?://urldefense\.)[^/?#]++/v3/__(.+?)(?:__(?:;|%3[bB])([\w-]*+)|$)")
+_CHECK_POINT = re.compile(r"(?i:https?://[\w.]{0,20}?(?:checkpoint|avanan))[^?#]{0,40}?/___(.+?)___\.")
+_CARRY_NOTHING = ("", "mailto", "tel", "file", "data")
 _BASE64_DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 _RUN_LENGTHS = {digit: length for length, digit in enumerate(_BASE64_DIGITS, 2)}
 _MAX_DEPTH = 12  # of URLs within URLs. Below it, each one is cut off where the next begins.
 _MAX_ENCODINGS = 8
+_LONGEST_HOST = 1000
 
 
 class Url(NamedTuple):
@@ -113,7 +118,8 @@ def hops(text: str) -> list[Url]:
     first = parse(text)
     found, level = {first.text: first}, [first]
     for depth in range(_MAX_DEPTH + 1):
-        carried = (inner for url in level if url.host for inner in _carried(url, flatly=depth == _MAX_DEPTH))
+        carriers = (url for url in level if url.host or url.scheme not in (*_CARRY_NOTHING, *WEB_SCHEMES))
+        carried = (inner for url in carriers for inner in _carried(url, flatly=depth == _MAX_DEPTH))
         level = [found.setdefault(url.text, url) for url in map(parse, carried) if url.host and url.text not in found]
         if not level:
             break
@@ -138,9 +144,11 @@ def _carried(url: Url, *, flatly: bool) -> Iterator[str]:
     if not _MAY_CARRY.search(tail):
         return
     if flatly:
-        plain = _unescaped(tail, _MAX_ENCODINGS)
+        plain = unescaped(tail)
         starts = [start.start() for start in _START.finditer(plain)]
         yield from (plain[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
+    elif not url.host:  # such as microsoft-edge:https://example.com
+        yield from _in_field(url.path) if url.scheme != "javascript" else find_urls(unquote(url.path))
     elif url.is_guard and (guarded := _behind_guard(url.text)):
         yield guarded
     else:
@@ -154,11 +162,9 @@ def _carried(url: Url, *, flatly: bool) -> Iterator[str]:
 def _in_field(field: str) -> Iterator[str]:
     """Yield the URL in a path or a parameter. A server decodes it once, and a chain of servers more often."""
     for _ in range(_MAX_ENCODINGS):
-        field, before = _unescaped(field, 1), field
+        field, before = unescaped(field, 1), field
         if start := _START.search(field):
-            inner = field[start.start() :]
-            inner = inner.partition('"')[0] if field[: start.start()].endswith('"') else inner
-            yield inner if inner[0] not in "/\\" else f"https:{inner}"
+            yield from (inner if inner[0] not in "/\\" else f"https:{inner}" for inner in _listed(field))
             field = field[: start.start()]
             break
         if bare := _BARE_HOST.fullmatch(field):
@@ -170,29 +176,49 @@ def _in_field(field: str) -> Iterator[str]:
         yield from _in_coded(word)
 
 
+def _listed(field: str) -> Iterator[str]:
+    """Yield the URLs in a field. One runs to the field's end, unless a quote or a separator closes it."""
+    end = 0
+    while start := _START.search(field, end):
+        at = start.start()
+        if field.endswith('"', 0, at) and (end := field.find('"', at)) >= 0:
+            yield field[at:end]
+        else:
+            end = host.end() if (host := _LISTED_HOST.match(field, at, at + _LONGEST_HOST)) else len(field)
+            yield field[at:end]
+
+
 def _in_coded(word: str) -> Iterator[str]:
     if digits := re.search(r"68747470(?:[0-9a-fA-F]{2})++", word):
         yield bytes.fromhex(digits[0]).decode("utf-8", "replace")
     # A prefix, such as Bing's "a1", may stand before the base64, and a path may go on after it.
     for part in dict.fromkeys((word, *word.split("/"))):
         for offset in range(4) if _HAS_CODED.search(part) else ():
-            plain = _unescaped(from_base64(part[offset:]), 1)
+            plain = unescaped(from_base64(part[offset:]), 1)
             yield from re.findall(r"""(?i:https?)://[^\s"'<>|\x00-\x1f\ufffd]++""", plain)
 
 
-def _unescaped(text: str, times: int) -> str:
+def unescaped(text: str, times: int = _MAX_ENCODINGS) -> str:
+    """Undo so many layers of the escapes of URLs, JSON and HTML."""
     for _ in range(times):
-        text = unquote(text).replace("\\/", "/")
+        text = _WIDE_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), unquote(text)).replace("\\/", "/")
         text = re.sub(r"&#?\w++;", lambda entity: html.unescape(entity[0]), text) if ";" in text else text
     return text.translate(_IGNORED) if not text.isprintable() else text
 
 
 def _behind_guard(text: str) -> str | None:
     """Undo the two formats of Proofpoint that have their own escapes, and Check Point's."""
-    if third := _PROOFPOINT_3.search(text):
-        # Characters are taken out and appended in base64. A * stands for one, and **X for a run of them.
+    if third := _PROOFPOINT_3.match(text):
+        # Characters are taken out and appended in base64. A * stands for one, and **X for a run of so many bytes.
         taken = iter(from_base64(third[2] or ""))
-        return re.sub(r"\*(?:\*([\w-]))?", lambda run: "".join(islice(taken, _RUN_LENGTHS.get(run[1], 1))), third[1])
-    if second := re.search(r"/v2/url\?(?:[^#]*?&)?u=([^&]++)", text):
+        return re.sub(r"\*(?:\*([\w-]))?", lambda run: _take(taken, _RUN_LENGTHS.get(run[1], 1)), third[1])
+    if second := _PROOFPOINT_2.match(text):
         return unquote(second[1].replace("-", "%").replace("_", "/"))
-    return wrapped[1] if (wrapped := _CHECK_POINT.search(text)) else None
+    return wrapped[1] if (wrapped := _CHECK_POINT.match(text)) else None
+
+
+def _take(characters: Iterator[str], size: int) -> str:
+    run = ""
+    while len(run.encode()) < size and (character := next(characters, "")):
+        run += character
+    return run

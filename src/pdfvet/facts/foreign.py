@@ -17,12 +17,20 @@ _OFFICE_MARKUP = rb"(?i)schemas-microsoft-com:office:(?:word|excel)|<[wx]:(?:Wor
 _SCRIPT_BLOCK = rb"(?i)<hta:application|</script"
 # What a site's own page has no need of: a password box, a file that is built in the browser, or a way out of it.
 _PAGE_ATTACK = (
-    r"""(?i)type\s*=\s*["']?\s*password|-webkit-text-security|<hta:|ActiveXObject|CreateObject\s*\(|=\s*["']?vbscript"""
+    r"""(?i)type["']?\s*[=,:]\s*["']?\s*password|\bprompt\s*\([^)]*pass|showSaveFilePicker"""
+    r"""|<script(?s:.*)<!--\s*(?:%PDF|$)"""  # no site hides the file in a comment by accident
+    r"""|<a\s[^<>]*href\s*=\s*["']?data:[^<>]*\bdownload\b"""
+    r"""|-webkit-text-security|<hta:|ActiveXObject|CreateObject\s*\(|=\s*["']?vbscript"""
     r"""|msSave(?:OrOpen)?Blob|createObjectURL|new\s+(?:Blob|File)\s*\(|\.download\s*=|["']download["']\s*[,\]]"""
     r"""|data:(?:application/(?:octet|x-|zip|hta|vnd|java)|text/html|;)|<a\s[^<>]*\bdownload\b[^<>]*data:"""
     r"""|\b(?:eval|Function|write(?:ln)?|innerHTML\s*=)\s*\(?\s*(?:\w+\.)?(?:atob|unescape|decodeURI\w*|fromCharCode)\b"""
     r"""\s*\(\s*(?:[^"'\s]|["'](?:[^%]|%[^3]|%3[^C]|%3C[^s]))"""
     r"""|\b(?:atob|fromCharCode)\b(?s:.*)\b(?:eval\s*\(|Uint8Array|\.click\s*\(\s*\)|document\.write)"""
+)
+# What only looks like those: a style for password boxes, a font, and old browsers' way to fetch.
+_SITES_OWN = (
+    r"""(?i)\[type\s*=\s*\\?["']?password\\?["']?\]|url\(\s*["']?data:application/(?:x-font|vnd\.ms-font|octet)"""
+    r"""|ActiveXObject\s*\(\s*["'](?:Microsoft|Msxml2)\.XMLHTTP[.\d]*["']\s*\)|window\.ActiveXObject\s*[)?&|]"""
 )
 _PAGE_MARKS = frozenset({b"ript", b"hta:", b"nput"})
 STORED_ZIP, POLYGLOT_ZIP = "stored.zip", "polyglot.zip"
@@ -53,7 +61,8 @@ def find_foreign(document: Document) -> Iterator[Foreign]:
 def _attacks(page: bytes) -> bool:
     import re2  # its time is linear in the size
 
-    return bool(re2.search(_PAGE_ATTACK, html.unescape(page.decode("ascii", "replace").replace("\0", ""))))
+    text = html.unescape(page.decode("ascii", "replace").replace("\0", ""))
+    return bool(re2.search(_PAGE_ATTACK, re2.sub(_SITES_OWN, " ", text)))
 
 
 def shared_zip(document: Document) -> Iterator[Attachment]:

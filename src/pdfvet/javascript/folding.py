@@ -1,6 +1,7 @@
 """Fold all of a document's scripts, which share their global variables and may run in any order."""
 
 import re
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import cast
@@ -39,11 +40,12 @@ def fold_scripts(scripts: Sequence[str], stored: StoredText, budget: Budget) -> 
     if key in _FOLDED:
         return dict(_FOLDED[key])
     watched_text = _WatchedText(stored)
-    folding = _Folding(scripts, cast(StoredText, watched_text), budget, reads_stored_text=False)
+    text = cast(StoredText, watched_text)
+    folding = _Folding(scripts, text, budget, reads_stored_text=False)
     traces = folding.run()
     if any(map(folding.lacks_stored_text, traces.values())):
         watched_text.was_read = True
-        uninformed, traces = traces, _Folding(scripts, stored, budget, reads_stored_text=True).run()
+        uninformed, traces = traces, _Folding(scripts, text, budget, reads_stored_text=True).run()
         for source, trace in uninformed.items():
             trace.drop_unread()
             traces[source].add(trace)
@@ -60,7 +62,8 @@ class _WatchedText:
     """Tells whether a folding depended on its document, and not on the scripts alone."""
 
     def __init__(self, stored: StoredText) -> None:
-        self._stored, self.was_read = stored, False
+        # Functions and their scopes form cycles, which must not keep the file in memory.
+        self._stored, self.was_read = weakref.proxy(stored), False
 
     def __getattr__(self, name: str) -> object:
         self.was_read = True

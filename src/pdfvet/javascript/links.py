@@ -16,6 +16,14 @@ _MARKUP = re.compile(
     r"<\s*+(?:script|iframe|form|meta|object|embed|img|svg)|\bon[a-z]{3,}+\s*+=|(?:java|vb)script:", re.I
 )
 _RELOAD = re.compile(r"\blocation\.(?:reload\(|hash\b)")
+# A way to another page of the same site, written out. It does what a plain link would.
+_OWN_PAGE = r"""(?:'(?!//)[\w./?#=&%-]*+'|"(?!//)[\w./?#=&%-]*+")"""
+_STAYS_ON_SITE = re.compile(
+    r"(?:(?:window|document|self|top|parent)\.)?"
+    rf"(?:location(?:\.href)?\s*+=\s*+{_OWN_PAGE}"
+    rf"|(?:open|location\.assign|location\.replace)\(\s*+{_OWN_PAGE}"
+    r"""(?:\s*+,\s*+(?:'[\w=, ]*+'|"[\w=, ]*+"))*+\s*+\))"""
+)
 _WORD = re.compile(r"[\w$]++")
 _COMPUTES = "works out what to call as it runs"
 
@@ -37,6 +45,8 @@ def link_deed(script: str) -> str | None:
         return next(filter(None, map(LINK_DEEDS.get, words)), _COMPUTES if "[" in source else None)
     nodes = [root]
     for node in nodes:
+        if node.type in ("call_expression", "assignment_expression") and _STAYS_ON_SITE.fullmatch(text_of(node)):
+            continue
         nodes += node.children
         if deed := _deed(node):
             return deed

@@ -3,7 +3,7 @@
 from pdfvet.javascript import escapes, host
 from pdfvet.javascript.choices import each, either, fits, is_reader_object, key_names
 from pdfvet.javascript.conversions import outline
-from pdfvet.javascript.known_calls import READ_ONLY, SECRETS, WATCHED
+from pdfvet.javascript.known_calls import ALL_SECRETS, READ_ONLY, SECRETS, WATCHED
 from pdfvet.javascript.machine import Machine
 from pdfvet.javascript.memory import unlisted
 from pdfvet.javascript.syntax import text_of
@@ -203,6 +203,8 @@ def given_key(receiver: Host, name: str) -> str:
 
 
 def _by_unknown_key(machine: Machine, receiver: Value, key: str, marks: int) -> Value:
+    if receiver == GLOBAL and not key.strip(HOLE):
+        machine.trace.reads[ALL_SECRETS, machine.circumstances] = None
     kind, is_lost = type(receiver), bool(marks & (LOST | PICKED))
     found: list[Value]
     if isinstance(receiver, str | Bulk):

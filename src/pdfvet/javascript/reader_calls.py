@@ -9,6 +9,7 @@ from pdfvet.javascript.behaviour import Call
 from pdfvet.javascript.choices import either, is_reader_object
 from pdfvet.javascript.conversions import outline, to_text, truth
 from pdfvet.javascript.known_calls import (
+    ALL_SECRETS,
     CODE_ARGUMENTS,
     LANGUAGE_METHODS,
     LANGUAGE_OBJECTS,
@@ -22,6 +23,7 @@ from pdfvet.javascript.syntax import parse, parts_of
 from pdfvet.javascript.trace import Run, as_argument
 from pdfvet.javascript.values import (
     DECODED,
+    GLOBAL,
     HOLE,
     LOST,
     PICKED,
@@ -63,6 +65,8 @@ def call(machine: Machine, function: Host, arguments: list[Value]) -> Value:
     if name in RUNNERS:
         return _call_runner(machine, name, arguments)
     is_language = function.path.partition(".")[0] in LANGUAGE_OBJECTS or name in LANGUAGE_OBJECTS
+    if is_language and GLOBAL in arguments:
+        machine.trace.reads[ALL_SECRETS, machine.circumstances] = None
     if is_language or name in LANGUAGE_METHODS or HOLE in name or (function.marks & LOST and name not in WATCHED):
         return call_unfollowed(machine, function, arguments, name)
     for argument in arguments:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from pdfvet.javascript.behaviour import HOLE, Argument, Call, Possibility
-from pdfvet.javascript.known_calls import ALWAYS, MAIL, OUTWARD, VULNERABLE
+from pdfvet.javascript.known_calls import ALWAYS, MAIL, OUTWARD, PATHS, VULNERABLE
+from pdfvet.pdf.addresses import share_host
 from pdfvet.pdf.parts import Trigger
 from pdfvet.unpack.extensions import kind_by_name
 
@@ -32,6 +33,8 @@ def targets_of(call: Call) -> Argument:
     """Return where a call may lead. Any text may be an address, if the call's name is not known."""
     if is_outward(call):
         return call.argument(0, OUTWARD[str(call.name.value)].key)
+    if call.name.value in PATHS:
+        return tuple(path for path in call.given if share_host(str(path.value), is_file_name=True))
     return () if call.name.is_known else call.given
 
 
@@ -53,6 +56,11 @@ def judge_call(call: Call, trigger: Trigger, *, has_harmful_attachment: bool) ->
         yield _LAUNCHES if is_harmful else opens
     elif name == "saveAs":
         yield from _save(call, unasked)
+    elif name == "importDataObject" and unasked and any(path.value for path in call.argument(1, "cDIPath")):
+        yield "script.steals-files", "A script attaches a named file from the user's computer."
+    elif name in PATHS and not call.when.dormant:
+        hidden = (path for path in call.given if path.untraced and str(path.value).startswith(HOLE))
+        yield from (_unknown_target(call, path, unasked) for path in hidden if unasked)
     elif name == "readFileIntoStream" and any(path.value for path in call.argument(0, "cDIPath")):
         paths = call.argument(0, "cDIPath")
         is_named = unasked or any(path.is_known or path.untraced for path in paths)

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from pdfvet.facts import Action, Facts, Script
 from pdfvet.javascript.behaviour import HOLE, Behaviour, Call, Circumstances, Possibility
-from pdfvet.javascript.known_calls import WATCHED
+from pdfvet.javascript.known_calls import MAIL, WATCHED
+from pdfvet.judge import formcalc
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.script_calls import is_unasked, judge_call, targets_of
 from pdfvet.judge.script_leaks import check_leaks
@@ -14,7 +15,10 @@ from pdfvet.pdf.parts import ON_CLICK, Trigger
 from pdfvet.report import Finding
 from pdfvet.urls import find_urls
 
-_FORMCALC_FETCH = re.compile(r"""\b(?:get|post|put)\s*+\(\s*+"([^"]{1,2000}+)""", re.IGNORECASE)
+# pdf.js makes a link of a button's script that begins so, even one that could not run.
+_TAKEN_FOR_A_LINK = re.compile(
+    r"""\s*+(?:app\.launchURL|window\.open|xfa\.host\.gotoURL)\(['"]([^'"]++)['"](?:,\s*+\w++)?\)""", re.IGNORECASE
+)
 _WRITTEN_CALL = re.compile(r"\b(\w{1,40}+)\s*+\(")
 _BARE_QUERY = re.compile(r"\?\w*+=?$")
 _SYMBOLS_ONLY = re.compile(r"[\[\]()!+{}$_~]{300}")
@@ -60,10 +64,13 @@ def script_actions(script: Script) -> Iterator[Action]:
         trigger = replace(script.trigger, conditional=True) if call.when.conditional else script.trigger
         for target in _addresses(call):
             yield Action("Script", target, trigger if is_unasked(call, trigger) else ON_CLICK, script.where)
+        for recipient in call.argument(1, "cTo") if call.name.value in MAIL else ():
+            if recipient.is_known and "@" in str(recipient.value):
+                yield Action("Script", f"mailto:{recipient.value}", ON_CLICK, script.where)
+    if link := _TAKEN_FOR_A_LINK.match(script.source):
+        yield Action("Script", link[1], ON_CLICK, script.where)
     if script.formcalc:
-        yield from (
-            Action("Script", url, script.trigger, script.where) for url in _FORMCALC_FETCH.findall(script.source)
-        )
+        yield from (Action("Script", url, script.trigger, script.where) for url in formcalc.addresses(script.source))
 
 
 def _addresses(call: Call) -> Iterator[str]:
@@ -85,7 +92,8 @@ def _judge(script: Script, has_harmful_attachment: bool) -> Iterator[Finding]:
             if call.concealed and call.name.is_known:
                 name = str(call.name.value)
                 yield finding("evasion.hidden-call", "The script hides the name of a call.", script.where, name)
-    for rule, message, evidence in (*_layers(behaviour), *_blocks(behaviour), *_spelling(script)):
+    in_formcalc = formcalc.judge(script.source, script.trigger) if script.formcalc else ()
+    for rule, message, evidence in (*_layers(behaviour), *_blocks(behaviour), *_spelling(script), *in_formcalc):
         yield finding(rule, message, script.where, evidence)
 
 

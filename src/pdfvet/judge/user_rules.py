@@ -11,9 +11,9 @@ from pdfvet.judge.blocklist import BlockList, domain_of
 from pdfvet.judge.catalog import finding
 from pdfvet.judge.links import Link
 from pdfvet.judge.policy import Policy
+from pdfvet.judge.reach import hosts_reached
 from pdfvet.pages import written
 from pdfvet.pages.seen import Page
-from pdfvet.pdf.addresses import share_host
 from pdfvet.pdf.parts import ON_CLICK, Action
 from pdfvet.report import Finding, Location, Severity
 from pdfvet.settings import Settings
@@ -41,11 +41,8 @@ class UserRules:
 
     def check_link(self, link: Link) -> Iterator[Finding]:
         for url in link.hops if self._blocked.has_places else ():
-            host = (
-                _mail_host(url.path) if url.scheme == "mailto" else url.host or share_host(url.text, is_file_name=True)
-            )
             what = "A link's label names" if link.action.kind == "Label" else "A link leads to"
-            if self._blocked.blocks_host(host or ""):
+            if any(map(self._blocked.blocks_host, hosts_reached(url))):
                 yield link.finding("user.blocked-domain", f"{what} a domain on the block list.")
             elif self._blocked.blocks_address(url):
                 yield link.finding("user.blocked-address", f"{what} an address on the block list.")
@@ -71,10 +68,6 @@ class UserRules:
         for rule in self._yara.scan(content).matching_rules if self._yara else ():
             severity = _RULE_SEVERITIES.get(str(dict(rule.metadata).get("severity")).lower(), Severity.MALICIOUS)
             yield Finding("user.rule", severity, f"The YARA rule {rule.identifier} matches.", where, rule.identifier)
-
-
-def _mail_host(address: str) -> str:
-    return urls.normal_host(address.partition("?")[0].rpartition("@")[2])
 
 
 def _compile(paths: tuple[Path, ...]) -> Any:

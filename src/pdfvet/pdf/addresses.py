@@ -30,7 +30,7 @@ def resolve(uri: str, base: str) -> list[str]:
         return [uri]
     slash = "" if base.endswith(("/", "?")) else "/"
     joined = [urls.resolve(base, uri), base + uri, base + slash + uri.removeprefix("/")]
-    if uri.startswith(("\\", "//")) or uri[:4].lower() == "www.":  # some take these to be whole
+    if uri.startswith("\\") or uri[:4].lower() == "www.":  # some take these to be whole
         joined.append(uri)
     return list(dict.fromkeys(filter(None, joined)))
 

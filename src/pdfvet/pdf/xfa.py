@@ -16,10 +16,16 @@ _DECLARATION = re.compile(r"\s*+<\?xml\s[^<>]*+>")
 _FETCHED = re.compile(
     r"""(?:<\?xml-stylesheet[^<>]{0,200}?href\s*=|<!ENTITY\s[^<>"']{0,200}?SYSTEM)\s*+["']([^"'<>]*+)"""
 )
-# An element, its attribute that leads out of the document, and the kind of action that this amounts to.
-_OUTWARD = {"submit": ("target", "SubmitForm"), "a": ("href", "URI"), "image": ("href", "File")}
+# An element, its attribute that leads out of the document (none if its text does), and the kind of action.
+_OUTWARD = {
+    "submit": ("target", "SubmitForm"),
+    "soapAddress": ("", "SubmitForm"),
+    "a": ("href", "URI"),
+    "image": ("href", "File"),
+    "exData": ("href", "File"),
+}
 _READ = ("script", *_OUTWARD)
-_WORTH_PARSING = ("<script", ":script", "<!ENTITY", "href", "submit")
+_WORTH_PARSING = ("<script", ":script", "<!ENTITY", "href", "submit", "soapAddress")
 
 
 @dataclass(slots=True)
@@ -82,7 +88,7 @@ def _read_element(form: Form, element: Any) -> None:
         trigger = _TRIGGERS.get(element.getparent().get("activity"), _ON_EVENT) if element is not form.root else ON_OPEN
         formcalc = "javascript" not in element.get("contentType", "").lower()
         form.scripts.append(("".join(element.itertext()), trigger, formcalc))
-    elif target := element.get(_OUTWARD[name][0]):
+    elif target := element.get(key) if (key := _OUTWARD[name][0]) else (element.text or "").strip():
         event = next(element.iterancestors("{*}event"), None)
         trigger = ON_CLICK if event is None else _TRIGGERS.get(event.get("activity", "click"), _ON_EVENT)
         form.targets.append((_OUTWARD[name][1], target, trigger))
