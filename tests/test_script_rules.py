@@ -162,7 +162,12 @@ def test_the_facts_hold_every_target_that_a_call_may_have():
     [
         *("", ";", "void(0)", "void%200;", "window.print()", "history.go(-1)", "location.reload()", "void(0"),
         *("showTab('prices', 2)", "__doPostBack('ctl00$menu','')", "document.forms[0].submit()", "return false"),
-        *("$('#more').toggle(); void 0", "void(window.open('help.html', 'w', 'width=300'))", "location.href='/cart'"),
+        *(
+            "$('#more').toggle(); void 0",
+            "void(window.open('help.html', 'w', 'width=300'))",
+            "location.href='/cart'",
+            "window.open('https://www.example.com/help')",
+        ),
     ],
 )
 def test_the_links_of_a_printed_page_are_clean(script):
@@ -185,6 +190,7 @@ def test_the_links_of_a_printed_page_are_clean(script):
         *(
             "$('body').html('<img src=a onerror=b>')",
             "fetch(u) @",
+            "window.open('https://example.net/a.exe')",
             "location='/'+u",
             "f('open('.a=location.href=u&&',')",
             "app.launchURL(u)",

@@ -18,10 +18,12 @@ _MARKUP = re.compile(
 _RELOAD = re.compile(r"\blocation\.(?:reload\(|hash\b)")
 # A way to another page of the same site, written out. It does what a plain link would.
 _OWN_PAGE = r"""(?:'(?!//)[\w./?#=&%-]*+'|"(?!//)[\w./?#=&%-]*+")"""
-_STAYS_ON_SITE = re.compile(
+# So does a window that opens on a web address, which is then judged like a link's.
+_WEB_PAGE = r"""(?:'https?://[\w./?#=&%:+,~-]++'|"https?://[\w./?#=&%:+,~-]++")"""
+_AS_A_PLAIN_LINK = re.compile(
     r"(?:(?:window|document|self|top|parent)\.)?"
     rf"(?:location(?:\.href)?\s*+=\s*+{_OWN_PAGE}"
-    rf"|(?:open|location\.assign|location\.replace)\(\s*+{_OWN_PAGE}"
+    rf"|(?:open\(\s*+{_WEB_PAGE}|(?:open|location\.assign|location\.replace)\(\s*+{_OWN_PAGE})"
     r"""(?:\s*+,\s*+(?:'[\w=, ]*+'|"[\w=, ]*+"))*+\s*+\))"""
 )
 _WORD = re.compile(r"[\w$]++")
@@ -45,7 +47,7 @@ def link_deed(script: str) -> str | None:
         return next(filter(None, map(LINK_DEEDS.get, words)), _COMPUTES if "[" in source else None)
     nodes = [root]
     for node in nodes:
-        if node.type in ("call_expression", "assignment_expression") and _STAYS_ON_SITE.fullmatch(text_of(node)):
+        if node.type in ("call_expression", "assignment_expression") and _AS_A_PLAIN_LINK.fullmatch(text_of(node)):
             continue
         nodes += node.children
         if deed := _deed(node):

@@ -76,7 +76,9 @@ class Link:
 def check_link(link: Link) -> Iterator[Finding]:
     action, url = link.action, link.hops[0]
     when, automatic = action.trigger.name, action.trigger.automatic
-    if url.scheme == "javascript":
+    if url.scheme == "javascript" and link.risk:
+        yield link.finding("link.script-uri", f"A javascript: address leads to {link.risk}.")
+    elif url.scheme == "javascript":
         yield link.finding(*judge_script_link(url.text.partition(":")[2], action.trigger))
     elif url.scheme in _SCRIPT_SCHEMES:
         yield link.finding("link.script-uri", f"A {url.scheme}: address opens {when}.")
