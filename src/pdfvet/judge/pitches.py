@@ -86,7 +86,7 @@ def _ways(page: Page, text: str, unasked: Sequence[str], by_script: Sequence[str
         labels.append(label.replace(" ", ""))
         for target in by_script if link.target is None else [link.target]:
             met[target] += 1
-            if met[target] <= _REPEATS and urls.parse(target).host:
+            if met[target] <= _REPEATS and urls.hops(target)[-1].host:
                 at = _place(text, label, reached) if len(label) < _SHORT_TEXT else None
                 reached = at or reached
                 yield _Way("link", target, label[:_SHORT_TEXT], _beside(page, text, link.box) if at is None else at)
