@@ -143,6 +143,11 @@ def test_a_large_form_may_run_its_own_text_unless_that_could_spell_a_call():
     assert scan(with_script(source % "['app.launch', 'URL(u)']")).verdict.flagged
 
 
+def test_a_large_form_may_pass_code_along_from_event_to_event():
+    opening = LIBRARY + """var a = "Collab.getIcon('filler')", b = '', c = '';"""
+    assert scan(on_click("eval(c); c = b; b = a;", opening), ignore=("model",)).verdict.flagged
+
+
 def test_the_same_script_is_judged_by_what_each_document_stores():
     def titled(title):
         return with_script("app.launchURL(info.title)", b"<< /Title (%s) >>" % title, trailer=b"/Info 6 0 R")

@@ -120,7 +120,9 @@ class _Folding:
         traces = self._fold_each(self._scripts, in_any_order=False)
         # A call that was picked up, or that nothing was seen to reach, may be made after another order of events.
         may_be_made = machine.uncalled > 0 or any(call.when.dormant for it in traces.values() for call in it.calls)
-        if not (machine.order_matters or (may_be_made and not machine.is_large)):
+        # A large form is spared most of this, unless one event could leave a call's name for the next to run.
+        is_suspect = machine.is_large and could_spell_a_call(machine.literals)
+        if not (machine.order_matters or is_suspect or (may_be_made and not machine.is_large)):
             return traces
         memory.merge(start, at_any_point=True, once_defined=True)
         memory.forget_counts(start)
@@ -132,7 +134,8 @@ class _Folding:
                 trace.drop_solved(later[source])
             later[source].add(trace)
         if memory.distrust_changed(before):  # each further event may change them again
-            again = [source for source in self._scripts if not machine.is_large or later[source].leads_out]
+            is_any_wanted = is_suspect or not machine.is_large
+            again = [source for source in self._scripts if is_any_wanted or later[source].leads_out]
             for source, trace in self._fold_each(again, in_any_order=True).items():
                 later[source].add(trace)
         return later
