@@ -241,7 +241,7 @@ def test_a_worker_starts_no_threads(scanner):
     assert psutil.Process(scanner.call(os.getpid)).num_threads() == 1 or sys.platform != "linux"
 
 
-def test_reload_drops_no_scan_and_survives_a_bad_folder(tmp_path):
+def test_reload_drops_no_scan_and_survives_a_bad_folder(tmp_path, monkeypatch):
     folder = shutil.copytree(SHIPPED / "baseline", tmp_path / "model")
     with Scanner(Settings(model=folder), jobs=1) as scanner:
         before = scanner.model_info
@@ -256,7 +256,7 @@ def test_reload_drops_no_scan_and_survives_a_bad_folder(tmp_path):
         assert scanner.scan(GOOD).model == scanner.model_info != before
         wait_until(lambda: len(scanner.worker_pids) == 1)
 
-        shutil.rmtree(folder)
+        monkeypatch.setattr("pdfvet.workers.process._START", "raise SystemExit")
         with pytest.raises(PdfvetError, match="crashed"):
             scanner.call(os.abort)
         assert "No worker could start" in scanner.scan(GOOD).reason
