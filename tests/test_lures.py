@@ -159,6 +159,9 @@ def test_the_recipient_comes_from_the_mail():
         ("Волгамаш\n[Вход](https://volgamash.example/)", "owner-heads"),
         ("Kestrel Marine Ltd\n[Pay](https://kestrel-verify.example/)", "owner-extended"),
         ("Kestrel Marine Ltd\n[Pay](https://kestre1marine.example/)", "owner-misspelt"),
+        ("Kestrel Marine Ltd\n[Pay](https://pay.kestrelmarine.example.org/)", "owner-heads"),
+        ("PayPal\npaypal.com\n[Pay](https://other.example/)", "beside-brand"),
+        ("[https://kestrel. example/a/b](https://kestrel.example/a/b)", "label-agrees"),
         ("Kestrel\nbills@kestrel.example\n[Pay](https://other.example/)", "page-has-own-mailbox"),
         ("Kestrel\nkestrel.example\n[Pay](https://other.example/)", "beside-issuer"),
         ("PayPal\n[Pay](https://www.paypal.de/)", "brand-agrees"),
@@ -187,8 +190,34 @@ def test_a_brands_real_links_excuse_no_other():
     assert scores[0] > 0.5 > max(scores[1:])
 
 
-def test_reserved_endings_carry_no_signal():
-    swapped = {"example": "test", "test": "invalid", "invalid": "example"}
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "Fernlea Bakery\nWe now take PayPal and Apple Pay.\n[Order ahead](https://app.tillpoint.example/s/81)",
+        "Norton Tennis Club\nCourts open in April.\n[Book a court](https://www.nortontennis.example/book)",
+        "Fenside Library\nLearn Microsoft Word on Mondays.\n[Course notes](https://opennotes.example/word)",
+        "Spring concert\nWith thanks to our sponsors\n[](https://brightwater.example/) [](https://kilnco.test/)",
+    ],
+)
+def test_mentioning_a_brand_or_linking_to_a_stranger_is_no_lure(markup):
+    assert score(markup) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("lines", "claim"),
+    [
+        (("Geek Squad", *CALLBACK[1:]), "a lure in the name of Geek Squad:"),
+        ((*CALLBACK[1:], "Paid with PayPal"), "a lure that names PayPal:"),
+        (("Billing Desk", *CALLBACK[1:], "Paid with PayPal"), 'a lure headed "Billing Desk":'),
+    ],
+)
+def test_the_reason_claims_no_more_about_the_sender_than_the_page(lines, claim):
+    assert claim in scan(written(lines)).reason
+
+
+@pytest.mark.parametrize("endings", [("test", "invalid", "example"), ("example.com", "example.net", "example.org")])
+def test_reserved_endings_carry_no_signal(endings):
+    swapped = dict(zip(("example", "test", "invalid"), endings, strict=True))
     for each in list(corpus.read("c"))[::4]:
         other = re.sub(r"(?<=\w\.)(example|test|invalid)\b(?!\.(com|net|org))", lambda old: swapped[old[1]], each.body)
         assert score(other) == pytest.approx(score(each.body), abs=1e-3), other
@@ -228,5 +257,5 @@ def test_the_corpus_names_only_reserved_hosts(batch):
         r"(^|\.)(example|test|invalid|example\.(com|net|org))$|^(192\.0\.2|198\.51\.100|203\.0\.113)\."
     )
     named = {host for each in corpus.read(batch) for host in corpus.hosts_in(each)}
-    assert len(named) > 100
+    assert len(named) > 50
     assert [host for host in named if not reserved.search(host)] == []

@@ -1,9 +1,11 @@
 import base64
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from pdfvet import hosts, urls
 from pdfvet.hosts import brands
@@ -146,3 +148,26 @@ def test_sites_follow_the_public_suffix_list():
     assert hosts.describe("shop.github.io") == ("shop.github.io", "shop", (), "free")
     assert hosts.describe("www.impots.gouv.fr").kind == "public"
     assert [brands.owner_of(host) for host in ("www.amazon.co.jp", "amazon.top")] == ["Amazon", ""]
+
+
+def test_the_suffix_rules_of_one_ending_agree_with_the_whole_list():
+    whole, rules = PublicSuffixList(), Path(PSLFILE).read_text("utf-8").splitlines()
+    plain = [rule.lstrip("!").replace("*", "any") for rule in rules if rule and rule[0] != "/" and rule.isascii()]
+    for host in (f"a.b.{rule}" for rule in plain[::3]):
+        assert hosts.describe(host).site == whole.privatesuffix(host)
+
+
+@pytest.mark.parametrize(
+    ("label", "brand"),
+    [
+        ("chase-farm", ""),
+        ("amazonia", ""),
+        ("sparkasse-mitteltal", ""),
+        ("chase", "Chase"),
+        ("chase-secure", "Chase"),
+        ("amaz0n-farm", "Amazon"),
+        ("paypal-farm", "PayPal"),
+    ],
+)
+def test_a_brand_that_is_also_a_word_is_borrowed_only_alone_or_with_bait(label, brand):
+    assert brands.borrowed(label)[0] == brand

@@ -36,11 +36,12 @@ TWINS = {
 _PLAIN = {twin: letter for letter, twins in TWINS.items() for twin in twins}
 _MARKS = "\u0300-\u036f"
 _INVISIBLE = "\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\ufffe\U000e0000-\U000e007f"
-_UNSEEN = re.compile(f"[{_MARKS}{_INVISIBLE}]")
-_OTHER_SCRIPT = "[\u0250-\u02af\u0370-\u058f\u1d00-\u1d2b]"
-_MIXED = re.compile(f"[A-Za-z]{_OTHER_SCRIPT}|{_OTHER_SCRIPT}[A-Za-z]")
-_BROKEN = re.compile(f"[A-Za-z][{_INVISIBLE.removeprefix(chr(0xAD)).replace(chr(0xFFFE), '')}]+[A-Za-z]")
-_STYLED = re.compile("[\U0001d400-\U0001d6a3\u24b6-\u24e9]{4}")
+# These are slow to compile, and plain ASCII needs none of them.
+_UNSEEN = f"[{_MARKS}{_INVISIBLE}]"
+_OTHER_SCRIPT, _STYLE = "\u0250-\u02af\u0370-\u058f\u1d00-\u1d2b", "\U0001d400-\U0001d6a3\u24b6-\u24e9"
+_MIXED = f"[A-Za-z][{_OTHER_SCRIPT}]|[{_OTHER_SCRIPT}][A-Za-z]"
+_BREAKS = _INVISIBLE.removeprefix("\xad").replace("\ufffe", "")  # without the marks of hyphenation
+_DISGUISES = (_MIXED, f"[A-Za-z][{_BREAKS}]+[A-Za-z]", f"[{_STYLE}]{{4}}")
 _SKELETON = str.maketrans("01i53", "ollse")
 
 
@@ -50,7 +51,7 @@ class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
         char = chr(code)
         parts = unicodedata.normalize("NFD", char)
-        base = parts[0] if _UNSEEN.match(parts, 1) else char
+        base = parts[0] if len(parts) > 1 and "\u0300" <= parts[1] <= "\u036f" else char
         lower = base.lower()[0]
         is_kept = lower.isalnum() or lower in "ー々"
         self[code] = plain = _PLAIN.get(base) or _PLAIN.get(lower) or (lower if is_kept else " ")
@@ -62,7 +63,7 @@ _FOLDING = _Folding()
 
 def tidy(text: str) -> str:
     """Return the text without invisible characters, and with wide, joined and styled letters as ordinary ones."""
-    return text if text.isascii() else _UNSEEN.sub("", unicodedata.normalize("NFKC", text))
+    return text if text.isascii() else re.sub(_UNSEEN, "", unicodedata.normalize("NFKC", text))
 
 
 def fold(text: str) -> str:
@@ -80,9 +81,11 @@ def skeleton(word: str) -> str:
 
 def mixes_scripts(word: str) -> bool:
     """Tell whether a Latin letter stands next to a look-alike from another script."""
-    return not word.isascii() and _MIXED.search(word) is not None
+    return not word.isascii() and re.search(_MIXED, word) is not None
 
 
 def count_disguised(text: str) -> int:
     """Count the places where words are written so that a person reads them and a search does not."""
-    return 0 if text.isascii() else sum(len(pattern.findall(text)) for pattern in (_MIXED, _BROKEN, _STYLED))
+    if text.isascii() or not re.search(f"[{_OTHER_SCRIPT}{_BREAKS}{_STYLE}]", text):
+        return 0
+    return sum(len(re.findall(pattern, text)) for pattern in _DISGUISES)

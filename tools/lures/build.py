@@ -16,9 +16,9 @@ from tools.lures import card, real, samples, teacher
 _MEANINGS = 6000  # the commonest pieces, against which all others are measured
 
 
-def build(benign: Sequence[Path], manuals: Sequence[Path], cache: Path) -> str:
+def build(benign: Sequence[Path], cache: Path) -> str:
     """Write the files, and return the figures."""
-    files = [*real.read(benign, cache / "pages"), *real.read(manuals, cache / "pages", whole=True)]
+    files = list(real.read(benign, cache / "pages"))
     everything = [*samples.from_real(files), *samples.from_corpus(files)]
     pieces, vectors = teacher.meanings(cache / "meanings.npz")
     slots = make_slots(pieces)

@@ -13,9 +13,12 @@ _VARIANTS = {
     "letters": "With look-alike letters",
     "padding": "Padded with honest text and links",
     "shortened": "With a sentence left out",
+    "mention": "With brands mentioned in passing",
+    "third-party": "Honest pages with a link to a stranger added",
     "logo": "Honest pages that do not name their firm",
     "portal": "Honest pages moved to a portal that no list knows",
     "other-site": "Lures moved to a host with an innocent name",
+    "true-link": "Lures with a link to the true site added",
     "false-label": "Honest pages whose link is made to lie",
     "imitated": "Honest pages moved to a look-alike or a stranger's host",
 }
@@ -46,10 +49,12 @@ def table(outcomes: Sequence[Outcome], rows: Iterable[str]) -> str:
 
 def cross_validation(samples: Sequence[Sample], odds: Floats) -> str:
     """Return the table of what the fits that left a fold out made of it."""
-    outcomes = [Outcome(_rows(each), each.is_lure, bool(odd >= 0)) for each, odd in zip(samples, odds, strict=True)]
+    pairs = ((each, odd) for each, odd in zip(samples, odds, strict=True) if each.is_independent)
+    outcomes = [Outcome(_rows(each), each.is_lure, bool(odd >= 0)) for each, odd in pairs]
     languages = sorted({sample.language for sample in samples} - {""})
+    real = dict.fromkeys(_rows(sample)[0] for sample in samples if sample.origin == "real")
     return table(
-        outcomes, ["All as written", "link", "code", "address", "phone", *languages, *_VARIANTS.values(), "Real files"]
+        outcomes, ["All as written", "link", "code", "address", "phone", *languages, *_VARIANTS.values(), *real]
     )
 
 
@@ -62,6 +67,6 @@ def replace_section(heading: str, figures: str) -> None:
 
 def _rows(sample: Sample) -> tuple[str, ...]:
     if sample.origin != "written":
-        return ("Real files" if sample.origin == "real" else _VARIANTS.get(sample.origin, ""),)
+        return (f"Real files: {sample.name}" if sample.origin == "real" else _VARIANTS.get(sample.origin, ""),)
     kinds = [pitch.offers[sample.baits[0] if sample.baits else 0].kind for pitch in sample.pitches]
     return "All as written", sample.language, *kinds

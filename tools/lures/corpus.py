@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pdfvet import urls
+from pdfvet import hosts, urls
+from pdfvet.endings import host_endings
 from pdfvet.pages import written
 from pdfvet.pages.seen import Box, Code, Page, PageLink
 
 FOLDER = Path(__file__).parent / "corpus"
-BATCHES = ("a", "b", "c", "d")
+BATCHES = ("a", "b", "c", "d", "e", "f")
+EXTRA = "extra"  # written with sight of the model, to fill its gaps
 LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]+(?:\([^\s()]*\))?[^\s()]*)\)")
 CODE = re.compile(r"QR\(((?:[^()]|\([^()]*\))*)\)")
 _SOMEWHERE = Box(0.1, 0.5, 0.4, 0.55)
@@ -53,10 +55,11 @@ def read(batch: str, folder: Path = FOLDER) -> Iterator[Document]:
 
 
 def hosts_in(document: Document) -> set[str]:
-    """Return the hosts that a document links to, or writes with a scheme, a path or a mailbox."""
+    """Return the possible hosts that a document links to, or writes with a scheme, a path or a mailbox."""
     page = document.page()
     targets = [*(link.target or "" for link in page.links), *(code.text for code in page.codes)]
     # A bare name may be a firm's, such as Booking.com, or a file's.
     targets += [urls.typed(address) for address in page.addresses if "/" in address or address.startswith("www.")]
     targets += [urls.typed(address.rpartition("@")[2]) for address in (*page.emails, *document.recipients)]
-    return {url.host for target in targets for url in urls.hops(target)} - {""}
+    named = {url.host for target in targets for url in urls.hops(target)}
+    return {host for host in named if host.rpartition(".")[2] in host_endings() or hosts.ip_address(host)}

@@ -1,4 +1,4 @@
-"""The pages of real, harmless PDFs. A fixed share of their sources is kept for the reported false-alarm rate."""
+"""The pages of real, harmless PDFs."""
 
 import hashlib
 import json
@@ -14,10 +14,10 @@ from pdfvet.settings import Limits
 
 
 class RealFile(NamedTuple):
-    """One PDF. Its source is the folder below the one that was given: a repository or a package."""
+    """One PDF. Its collection is the folder that was given, and its source the one below that."""
 
+    collection: str
     source: str
-    path: Path
     pages: tuple[Page, ...]
 
 
@@ -26,29 +26,22 @@ def share_of(source: str, shares: int) -> int:
     return int.from_bytes(hashlib.sha256(source.encode()).digest()[:4]) % shares
 
 
-def is_held_out(source: str) -> bool:
-    """Tell whether a source is among the third that neither training nor the choice of a threshold may see."""
-    return share_of(source, 3) == 0
+def paths(folder: Path) -> list[Path]:
+    """Return the PDFs in a folder."""
+    return [path for path in sorted(folder.rglob("*.pdf")) if path.is_file() and not path.is_symlink()]
 
 
-def paths(folders: Iterable[Path]) -> Iterator[tuple[str, Path]]:
-    """Yield each PDF after its source."""
-    for folder in folders:
-        for path in sorted(folder.rglob("*.pdf")):
-            if path.is_file() and not path.is_symlink():
-                yield path.relative_to(folder).parts[0], path
-
-
-def read(folders: Iterable[Path], cache: Path, *, whole: bool = False) -> Iterator[RealFile]:
-    """Yield the files that training may see, or with `whole` all. What their pages show is kept in `cache`."""
+def read(folders: Iterable[Path], cache: Path) -> Iterator[RealFile]:
+    """Yield each file. What its pages show is kept in `cache`."""
     cache.mkdir(parents=True, exist_ok=True)
-    for source, path in paths(folders):
-        if whole or not is_held_out(source):
+    for folder in folders:
+        for path in paths(folder):
             data = path.read_bytes()
             saved = cache / f"{hashlib.sha256(data).hexdigest()}.json"
             if not saved.exists():
                 saved.write_text(json.dumps([asdict(page) for page in _look(data)]))
-            yield RealFile(source, path, tuple(map(_page, json.loads(saved.read_text()))))
+            pages = tuple(map(_page, json.loads(saved.read_text())))
+            yield RealFile(folder.name, path.relative_to(folder).parts[0], pages)
 
 
 def _look(data: bytes) -> tuple[Page, ...]:

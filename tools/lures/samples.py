@@ -1,4 +1,4 @@
-"""All that the model is fitted to, dealt into folds: a batch and a quarter of the real files' sources in each."""
+"""All that the model is fitted to, dealt into folds: a batch and a share of the real files' sources in each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,8 +16,10 @@ _WEIGHTS = {
     "picture": 0.3,
     "letters": 0.1,
     "small-print": 0.5,
-    "padding": 0.9,
+    "padding": 1.5,
     "shortened": 0.3,
+    "mention": 0.6,
+    "third-party": 0.6,
     "other-site": 0.6,
     "imitated": 2,
     "portal": 2,
@@ -29,8 +31,9 @@ _PLANTED_PER_FILE = 10
 
 def from_corpus(real: Sequence[RealFile]) -> Iterator[Sample]:
     """Yield each written document, and its variants."""
+    extra = list(corpus.read(corpus.EXTRA))
     for fold, batch in enumerate(corpus.BATCHES):
-        documents, random = list(corpus.read(batch)), Random(batch)
+        documents, random = [*corpus.read(batch), *extra[fold :: len(corpus.BATCHES)]], Random(batch)
         pages = (page for file in real if _fold(file) == fold for page in file.pages[:3])
         prose = list(dict.fromkeys(line for page in pages for line in page.text.splitlines() if _is_prose(line)))
         variants = Variants(documents, prose, batch)
@@ -44,11 +47,12 @@ def from_real(real: Sequence[RealFile]) -> Iterator[Sample]:
     met: set[str] = set()
     random = Random(0)
     for file in real:
-        yield Sample(tuple(make_pitches(file.pages)), (), _fold(file), "real", name=str(file.path), weight=_REAL_WEIGHT)
+        pitches = tuple(make_pitches(file.pages))
+        yield Sample(pitches, (), _fold(file), "real", name=file.collection, weight=_REAL_WEIGHT)
         pages = [page for page in file.pages if page.text[:200] not in met and sum(map(str.isalpha, page.text)) > 40]
-        for page in random.sample(pages, min(len(pages), _PLANTED_PER_FILE)):
+        for page in random.sample(pages, min(len(pages), _PLANTED_PER_FILE)) * (3 if len(pages) < 3 else 1):
             met.add(page.text[:200])
-            yield Sample(tuple(make_pitches([_planted(page, random)])), (), _fold(file), "planted", name=str(file.path))
+            yield Sample(tuple(make_pitches([_planted(page, random)])), (), _fold(file), "planted")
             if random.random() < 0.1:
                 yield _opening(page, _fold(file), random)
 
@@ -111,6 +115,7 @@ def _sample(document: corpus.Document, fold: int, random: Random) -> Sample:
         _WEIGHTS.get(origin, 1),
         teaches_words=origin in ("written", "small-print", "shortened", "picture"),
         is_evasive=is_evasive,
+        is_independent=document.batch != corpus.EXTRA,
     )
 
 

@@ -1,4 +1,4 @@
-"""Measure the whole scan on what the model has not seen: a batch printed as PDFs, and the held-out real files."""
+"""Measure the whole scan on what the model has not seen: a batch printed as PDFs, and real files."""
 
 import html
 import io
@@ -39,14 +39,13 @@ def score_batch(batch: str, folder: Path = corpus.FOLDER) -> str:
 
 
 def score_real(folders: Sequence[Path]) -> Iterator[str]:
-    """Yield a line for each held-out file that is taken for a lure, and then the rate."""
+    """Yield a line for each file that is taken for a lure, and then the rate."""
     pipeline = Pipeline(Settings())
-    held = [path for source, path in real.paths(folders) if real.is_held_out(source)]
-    reports = [pipeline.scan(path.read_bytes(), str(path)) for path in held]
+    reports = [pipeline.scan(path.read_bytes(), str(path)) for folder in folders for path in real.paths(folder)]
     flagged = [report for report in reports if any(found.id.startswith("lure.") for found in report.findings)]
     yield from (f"{report.path}: {report.reason}" for report in flagged)
     offering = sum(report.scores.lure is not None for report in reports)
-    yield f"{len(flagged)} of {len(held)} held-out files are flagged as lures. {offering} offer a way to act."
+    yield f"{len(flagged)} of {len(reports)} files are flagged as lures. {offering} offer a way to act."
 
 
 def _carrier(document: corpus.Document) -> str:

@@ -21,6 +21,7 @@ _MARKUP = re.compile(
 _TRUSTED = {"brand-agrees", "owner-heads", "owner-whole", "owner-words", "public", "recipients-own"}
 _NOT_PLAIN = {"brand", "service", "shared", "public", "program", "archive"}
 _BRAND_LINKS = ("microsoft", "adobe", "google", "apple", "paypal", "docusign", "linkedin", "dropbox", "amazon")
+_MENTIONED = ("PayPal", "Mastercard", "Apple Pay", "Facebook", "Instagram", "Microsoft Teams", "DHL", "Zoom", "Amazon")
 _SMALL_PRINT = ("Privacy", "Terms of use", "Help", "Contact us", "Legal", "About", "Security", "Cookies")
 _FREE_HOSTS = ("pages.dev", "web.app", "github.io", "s3.amazonaws.com", "weebly.com", "workers.dev", "netlify.app")
 
@@ -33,9 +34,9 @@ def offers_of(document: Document) -> list[Offer]:
 def baits(offers: Sequence[Offer]) -> list[int]:
     """Return the numbers of the offers that a lure is there for. The others are its padding."""
 
-    def rank(offer: Offer) -> tuple[bool, bool]:
+    def rank(offer: Offer) -> tuple[bool, ...]:
         is_trusted = not _TRUSTED.isdisjoint(offer.traits) or {"brand", "shared"} & set(offer.traits) == {"brand"}
-        return not is_trusted and "carries" not in offer.traits, offer.kind != "phone"
+        return offer.label not in _SMALL_PRINT, not is_trusted, "carries" not in offer.traits, offer.kind != "phone"
 
     best = max(map(rank, offers), default=None)
     return [number for number, offer in enumerate(offers) if rank(offer) == best]
@@ -71,6 +72,10 @@ class Variants:
         }
         for name, make in ways.items():
             yield document._replace(body=make(document), disguise=name)
+        if self._random.random() < 0.35:
+            yield document._replace(body=self._with_line(document, self._mention()), disguise="mention")
+        if self._random.random() < 0.35 and not document.is_lure:
+            yield document._replace(body=self._with_line(document, self._third_party(document)), disguise="third-party")
 
     def retargeted(self, document: Document) -> Iterator[Document]:
         """Yield a document with other targets. An honest page that is sent elsewhere becomes a lure."""
@@ -91,9 +96,14 @@ class Variants:
             yield "other-site", True, body.replace(host, random.choice(self._plain_hosts))
         else:
             yield "other-site", True, body.replace(offer.written, random.choice(self._plain_targets))
-        if offer.kind != "address" and random.random() < 0.1:
-            decoy = f"{'&' if '?' in offer.written else '?'}next=https://www.{random.choice(_BRAND_LINKS)}.com/"
-            yield "decoy", True, body.replace(offer.written, offer.written.partition("#")[0] + decoy)
+        # The true site of the firm that is posed as excuses nothing, whether beside the bait or within it.
+        sender = "".join(filter(str.isalpha, next(make_pitches([document.page()])).sender.lower()))
+        true_site = f"https://www.{sender if sender.isascii() and sender else random.choice(_BRAND_LINKS)}.example/"
+        if sender and random.random() < 0.6:
+            yield "true-link", True, f"{body}\n[{random.choice(_SMALL_PRINT)}]({true_site})"
+        if offer.kind != "address" and random.random() < 0.2:
+            outer = random.choice([offer.written.partition("#")[0], f"https://{random.choice(self._plain_hosts)}/"])
+            yield "decoy", True, body.replace(offer.written, f"{outer}{'&' if '?' in outer else '?'}next={true_site}")
         if random.random() < 0.3:
             name = random.choice([hosts.describe(host).owner or "a", f"{random.getrandbits(24):x}"])
             yield "free-host", True, body.replace(host, f"{name}.{random.choice(_FREE_HOSTS)}")
@@ -145,11 +155,28 @@ class Variants:
             # Tickets, surveys and newsletters carry the recipient's address too.
             address = f"{'&' if '?' in offer.written else '?'}email=reader@{random.choice(self._plain_hosts)}"
             yield "personal", False, body.replace(offer.written, offer.written + address)
-        is_brands = "brand-agrees" in traits and "page-leads-with-brand" in traits
+        # A page that merely mentions a brand stays honest wherever it leads.
+        is_brands = "brand-agrees" in traits and not traits.isdisjoint(["page-brand-alone", "page-brand-first"])
         if is_brands:
             yield "imitated", True, body.replace(url.host, random.choice(self._plain_hosts))
         if is_brands or (is_own and len(host.owner) > 5 and random.random() < 0.15):
             yield "imitated", True, body.replace(url.host, self._imitation(host.owner))
+
+    def _with_line(self, document: Document, line: str) -> str:
+        lines = document.body.splitlines()
+        lines.insert(self._random.choice([1, len(lines), len(lines)]), line)
+        return "\n".join(lines)
+
+    def _mention(self) -> str:
+        """Return names such as a page lists under ways to pay, channels to follow or things sold."""
+        return ", ".join(self._random.sample(_MENTIONED, self._random.randint(1, 3)))
+
+    def _third_party(self, document: Document) -> str:
+        """Return a harmless line with a link to a site that the page does not name."""
+        random, host = self._random, self._random.choice(self._plain_hosts)
+        line = random.choice(self._lines[document.language])
+        label = random.choice([host, " ".join(line.split()[-2:])[-20:].strip("[]"), ""])
+        return random.choice([f"{line} ", ""]) + random.choice([f"[{label}](https://{host}/)", host])
 
     def _imitation(self, name: str) -> str:
         random = self._random

@@ -12,6 +12,7 @@ from publicsuffixlist import PSLFILE, PublicSuffixList
 
 # Tests and training text use these in place of real endings, so each stands for whichever ending a list knows.
 RESERVED_ENDINGS = ("example", "test", "invalid")
+_RESERVED_DOMAINS = (".example.com", ".example.net", ".example.org")  # and these stand for .example
 _LOCAL_SUFFIXES = (".local", ".lan", ".internal", ".corp", ".home.arpa", ".localhost")
 _LOCAL_NETWORKS = (
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16", "0.0.0.0/8"),
@@ -43,7 +44,7 @@ class DomainList:
 
     def get(self, host: str) -> str:
         """Return the value for a host, or an empty string."""
-        labels = host.split(".")[-_MOST_LABELS:]
+        labels = _shortened(host).split(".")[-_MOST_LABELS:]
         if labels[-1] in RESERVED_ENDINGS:
             return _longest(self._by_stem, labels[:-1])
         if found := _longest(self._entries, labels):
@@ -66,6 +67,8 @@ def describe(host: str) -> Host:
     """Split a host's name, which is in the form that `urls.parse` gives."""
     if ip_address(host):
         return Host(host, "", (), "")
+    if (short := _shortened(host)) != host:
+        return (same := describe(short))._replace(site=same.site + host[len(short) :])
     shown = ada_url.idna_to_unicode(host) if "xn--" in host else host
     ending = shown.rpartition(".")[2]
     site = _suffixes(ending).privatesuffix(shown) or shown
@@ -76,6 +79,15 @@ def describe(host: str) -> Host:
     if not listed and not _PUBLIC_LABELS.isdisjoint(_public_part(site)):
         listed = "public"
     return Host(site, owner, tuple(shown.split(".")[: -site.count(".") - 1]), listed)
+
+
+def is_reserved(host: str) -> bool:
+    """Tell whether a host has one of the endings that stand for a real one."""
+    return _shortened(host).rpartition(".")[2] in RESERVED_ENDINGS
+
+
+def _shortened(host: str) -> str:
+    return host[:-4] if host.endswith(_RESERVED_DOMAINS) and host[:-12] != "www" else host
 
 
 def _public_part(site: str) -> list[str]:
@@ -111,24 +123,26 @@ def data_lines(name: str) -> Iterator[str]:
 
 
 @cache
-def _sections() -> dict[str, list[str]]:
-    sections: dict[str, list[str]] = {}
+def sections() -> dict[str, list[str]]:
+    """Return the entries of services.txt, by section."""
+    found: dict[str, list[str]] = {}
     for line in data_lines("services.txt"):
         if line.startswith("["):
-            section = sections[line.strip("[]")] = []
+            section = found[line.strip("[]")] = []
         else:
             section += line.split()
-    return sections
+    return found
 
 
 @cache
 def _services() -> DomainList:
-    return DomainList({domain: name for name, listed in _sections().items() if name != "*" for domain in listed})
+    kinds = (name for name in sections() if name not in ("*", "bait"))
+    return DomainList({domain: name for name in kinds for domain in sections()[name]})
 
 
 @cache
 def _country_endings() -> frozenset[str]:
-    return frozenset(_sections()["*"])
+    return frozenset(sections()["*"])
 
 
 @cache

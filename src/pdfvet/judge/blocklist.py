@@ -151,7 +151,7 @@ def _header(line: str) -> tuple[str, list[int]] | None:
 
 
 def _key(url: urls.Url) -> str:
-    return url.host + url.path.rstrip("/") + url.rest.partition("#")[0]
+    return url.host.removeprefix("www.") + url.path.rstrip("/") + url.rest.partition("#")[0]
 
 
 def _significant(number: str) -> str:

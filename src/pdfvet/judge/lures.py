@@ -31,8 +31,8 @@ _EVASIONS = {
     "late-page": ("evasion.padding", "It stands behind other pages."),
     "odd-code": ("evasion.disguised-code", "Its code is split into several pictures, or made of characters."),
 }
-# A sentence goes on over the end of a line if the next one begins in lower case.
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|(?=\n(?![a-zà-ÿа-я]))|$)", re.DOTALL)  # noqa: RUF001
+# A sentence goes on over the end of a line if the next one begins in lower case, or within a number.
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|(?<!\d-)(?=\n(?![a-zà-ÿа-я]))|$)", re.DOTALL)  # noqa: RUF001
 _LONGEST_QUOTE, _SHORTEST_QUOTE, _REACH = 160, 25, 600
 _MOST_PER_PAGE = 20
 
@@ -57,10 +57,17 @@ def check_pitch(opinion: Opinion, model: LureModel) -> Iterator[Finding]:
 def _message(pitch: Pitch, offer: Offer, quote: str) -> str:
     says = f"says “{quote}”" if quote else ""
     shows = "shows a blurred document" if "page-blurred" in offer.traits else ""
-    is_brand = "page-leads-with-brand" in offer.traits or "page-names-brand" in offer.traits
-    claim = "" if not pitch.sender else f" in the name of {pitch.sender}" if is_brand else f' headed "{pitch.sender}"'
     signs = " and ".join(filter(None, [shows, says]))
-    return f"Page {pitch.page} looks like a lure{claim}: {f'it {signs}, and ' if signs else ''}{_action(offer)}."
+    grounds = f"it {signs}, and {_action(offer)}" if signs else _action(offer)
+    return f"Page {pitch.page} looks like a lure{_claim(pitch, offer)}: {grounds}."
+
+
+def _claim(pitch: Pitch, offer: Offer) -> str:
+    if not pitch.sender:
+        return ""
+    if pitch.sender not in " ".join(pitch.text.lstrip().partition("\n")[0].split()[:5]):
+        return f" that names {pitch.sender}"
+    return f" in the name of {pitch.sender}" if "page-leads-with-brand" in offer.traits else f' headed "{pitch.sender}"'
 
 
 def _action(offer: Offer) -> str:

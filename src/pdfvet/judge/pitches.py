@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pdfvet import hosts, letters, urls
+from pdfvet.hosts import brands
 from pdfvet.judge import targets
 from pdfvet.judge.relations import Claims
 from pdfvet.pages.seen import Box, Page, Phone
@@ -17,7 +18,7 @@ _LONGEST_PAGE = 30_000  # three times what fits on a sheet in small print
 _LITTLE_TEXT, _SHORT_TEXT, _MUCH_TEXT = 60, 200, 1200
 _REPEATS = 3  # places at which the same target is judged on one page
 _KEPT_PITCHES, _KEPT_OFFERS = 5, 30
-_ODD = frozenset({*targets.RISKS, "label-lies", "free", "shortener", "beside-issuer", "brand-differs"})
+_ODD = frozenset({*targets.RISKS, "label-lies", "free", "shortener", "beside-issuer", "beside-brand", "brand-differs"})
 _CODE_SCHEMES = ("bitcoin", "ethereum", "otpauth", "wifi", "tel", "smsto", "mailto")
 _TOLL_FREE = re.compile(r"(?:\+?1)?8(00|33|44|55|66|77|88)\d{7}")
 _PLAIN_PHONE = re.compile(r"(?!.*(?:\b\d\W+){4})[\d ()+./-]+")
@@ -150,12 +151,13 @@ def _offers(ways: list[_Way], claims: Claims, shared: tuple[str, ...]) -> tuple[
             traits = (*way.traits, *route, *targets.traits(url), *_shape(url), *claims.traits(url, label, way.at))
             offers.append(Offer(way.kind, url.text, way.written, way.label, way.at, traits))
             sites.append(hosts.describe(url.host))
-    issuers = {site.site for site in set(sites) if site and claims.is_issuer(site)}
+    # What an address only carries may be a decoy, so it vouches for nothing beside it.
+    direct = {site for site, offer in zip(sites, offers, strict=True) if site and "carried" not in offer.traits}
+    issuers = {site.site for site in direct if claims.is_issuer(site)}
+    beside = "beside-brand" if any(map(brands.owner_of, issuers)) else "beside-issuer"
     shared += ("page-has-address",) * any(sites) + ("page-has-phone",) * any(way.kind == "phone" for way in ways)
-    beside = [("beside-issuer",) * bool(issuers and (not site or site.site not in issuers)) for site in sites]
-    return tuple(
-        replace(offer, traits=(*offer.traits, *shared, *more)) for offer, more in zip(offers, beside, strict=True)
-    )
+    apart = [(beside,) if issuers and not (site and site.site in issuers) else () for site in sites]
+    return tuple(replace(offer, traits=offer.traits + shared + more) for offer, more in zip(offers, apart, strict=True))
 
 
 def _shape(url: urls.Url) -> Iterator[str]:

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from pdfvet import hosts, letters, urls
+from pdfvet.endings import host_endings
 from pdfvet.hosts import brands
 from pdfvet.judge import targets
-from pdfvet.models.lure.wording import WRITTEN_ADDRESS
+from pdfvet.models.lure.wording import replace_addresses
 from pdfvet.pages import written
 
 _HEAD = 120  # the characters at the top of a page in which a sender names itself
 _SHORTEST_NAME = 4
-_MOST_LINES = 8  # that are compared for one beginning of a name
+_MOST_LINES = 8  # that are compared for one name, and names for one beginning or ending
 _BEFORE, _AFTER = 450, 250  # characters around a way to act, within which a brand speaks for it
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # How a label of a host can match a line's names, closest first: it is one on the first or last line, or on another; it
@@ -22,8 +25,15 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _MATCHES = ("heads", "whole", "words", "misspelt", "initials", "extended", "partly")
 _OWN = _MATCHES[:3]
 _WORD = re.compile(r"[A-Za-z0-9]+")
+_CAPITALISED = re.compile(r"[A-Z0-9](?<![A-Za-z0-9].)[A-Za-z0-9]+")
 _NAME_WITH_ENDING = re.compile(r"[A-Z][A-Za-z]+\.(?:com|ru)\W?")  # how firms such as Booking.com write their names
 _SPELLINGS = (("ae", "a"), ("oe", "o"), ("ue", "u"), ("ss", "s"), ("kh", "h"), ("y", "i"), ("j", "i"), ("ou", "o"))
+
+
+class _Line(NamedTuple):
+    words: list[str]
+    capitals: list[str]  # the words that begin with one; all are in lower case here
+    is_edge: bool  # the first line or the last
 
 
 class Claims:
@@ -31,18 +41,18 @@ class Claims:
 
     def __init__(self, text: str, emails: Sequence[str], recipients: Sequence[str]) -> None:
         self._whole = text
-        self._text = WRITTEN_ADDRESS.sub(lambda match: match[0] * bool(_NAME_WITH_ENDING.fullmatch(match[0])), text)
+        self._text = replace_addresses(text, lambda address: address * bool(_NAME_WITH_ENDING.fullmatch(address)))
         self.recipients = {address.lower() for address in recipients}
         self._recipient_hosts = [_host_of(address) for address in self.recipients]
         self._emails = {address.lower() for address in emails}
         self._mail_hosts = [_host_of(address) for address in self._emails - self.recipients]
         mentions = sorted(brands.mentions(self._text, letters.fold(self._text)), key=lambda found: found.start)
         self._brands = {found.brand for found in mentions}
-        self._leading_brand = mentions[0].brand if mentions and mentions[0].start < _HEAD else ""
-        self._first_brand = mentions[0].brand if mentions else ""
-        first_line = self._text.partition("\n")[0]
-        self._is_brands_own = bool(mentions) and mentions[0].start < _SHORTEST_NAME and len(first_line) < _HEAD / 2
+        self._leads_with_brand = bool(mentions) and mentions[0].start < _HEAD
+        self._first_brand = " ".join(self._text[mentions[0].start : mentions[0].end].split()) if mentions else ""
+        self._letterhead = _letterhead(self._text, mentions[0]) if mentions else ""
         self._namings: dict[str, str] = {}
+        self._lines: dict[int, _Line] = {}
 
     @property
     def sender(self) -> str:
@@ -54,12 +64,14 @@ class Claims:
             and 0 < len(words) <= 4
             and all(word[0].isupper() or len(word) < 4 for word in words)
         )
-        return self._leading_brand or self._first_brand or (first if is_name and first[-1] not in ".!?" else "")
+        return first if is_name and first[-1] not in ".!?" and not self._leads_with_brand else self._first_brand
 
     def page_traits(self) -> Iterator[str]:
         """Yield what holds for every way to act on the page."""
         if self._brands:
-            yield "page-leads-with-brand" if self._leading_brand else "page-names-brand"
+            yield "page-leads-with-brand" if self._leads_with_brand else "page-names-brand"
+        if self._letterhead:
+            yield self._letterhead
         if any(host.kind == "mailbox" for host in self._mail_hosts):
             yield "page-has-free-mailbox"
         if any(self.is_issuer(host) for host in self._mail_hosts):
@@ -79,7 +91,7 @@ class Claims:
         is_known = host.kind not in ("", "free", "shortener") or brands.owner_of(url.host) or hosts.is_local(url.host)
         if not is_known and self._naming(host.owner) not in (*_OWN, "initials"):
             yield "stranger"
-            if self._is_brands_own:
+            if self._letterhead:
                 yield "stranger-on-brands-page"
         yield from self._recipient_traits(url, host)
         yield from _label_traits(url, host, label)
@@ -91,13 +103,13 @@ class Claims:
         if owner in self._brands:
             yield "brand-agrees"
         elif self._brands:
-            if self._leading_brand or at is None or self._names_brand_near(at):
+            if self._leads_with_brand or at is None or self._names_brand_near(at):
                 yield "brand-differs"
             if any(brands.borrowed(label)[0] in self._brands for label in (*host.subdomains[-4:], host.owner)):
                 yield "brand-in-foreign-host"
 
     def _names_brand_near(self, at: int) -> bool:
-        near = WRITTEN_ADDRESS.sub("", self._whole[max(at - _BEFORE, 0) : at + _AFTER])
+        near = replace_addresses(self._whole[max(at - _BEFORE, 0) : at + _AFTER], lambda _: "")
         return any(brands.mentions(near, letters.fold(near)))
 
     def _name_traits(self, url: urls.Url, host: hosts.Host) -> Iterator[str]:
@@ -130,31 +142,55 @@ class Claims:
     def _compare(self, label: str) -> str:
         """Say how a label of a host matches the names on the page, by the closest match on any line."""
         name = "".join(_WORD.findall(label))
-        keys = {"", *(name[start : start + size] for size in (2, 3) for start in range(len(name) - size + 1))}
-        numbers = {number for key in keys & self._index.keys() for number in self._index[key][:_MOST_LINES]}
-        found = {_match(name, label.split("-"), *self._lines[number]) for number in numbers if len(name) > 1}
+        if len(name) < 2:
+            return ""
+        text = self._spelt
+        starts = {0, text.find("\n") + 1, text.rfind("\n") + 1}  # the outer lines may always match
+        for word in self._akin(name):
+            at = -1
+            for _ in range(_MOST_LINES):
+                if (at := text.find(word, at + 1)) < 0:
+                    break
+                starts.add(text.rfind("\n", 0, at) + 1)
+        found = {_match(name, label.split("-"), *self._line(start)) for start in starts}
         return next((kind for kind in _MATCHES if kind in found), "")
 
-    @cached_property
-    def _index(self) -> dict[str, list[int]]:
-        """The lines that may match, by the beginnings and endings of their names. The outer ones always may."""
-        count = len(self._lines)
-        index = {"": [number for number in (0, 1, count - 1) if 0 <= number < count]}
-        for number, (_, names, _) in enumerate(self._lines):
-            for key in {*(name[:3] for name in names), *(name[-3:] for name in names)}:
-                index.setdefault(key, []).append(number)
-        return index
+    def _akin(self, name: str) -> Iterator[str]:
+        """Yield the page's names that are a part of this one, or may be a misspelling of it."""
+        for key in self._index.keys() & {name[start : start + 2] for start in range(len(name) - 1)}:
+            yield from islice((word for word in self._index[key] if word.lower() in name), _MOST_LINES)
+        for key in (name[:3], name[-3:]):
+            yield from self._index.get(key, ())[:_MOST_LINES]
 
     @cached_property
-    def _lines(self) -> list[tuple[list[str], list[str], bool]]:
-        """Each line's words, those of them that begin with a capital, and whether it is the first or the last."""
-        lines = [_WORD.findall(line) for line in _sound(_latin(self._text)).strip().split("\n")]
-        capitals = ([word.lower() for word in words if not word[0].islower()] for words in lines)
-        return [
-            ([word.lower() for word in words], names, number in (0, len(lines) - 1))
-            for number, (words, names) in enumerate(zip(lines, capitals, strict=True))
-            if names
-        ]
+    def _spelt(self) -> str:
+        return _sound(_latin(self._text)).strip()
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        """The page's names, by their first two letters, and by their first and last three."""
+        index: dict[str, list[str]] = {}
+        for word in dict.fromkeys(_CAPITALISED.findall(self._spelt)):
+            lower = word.lower()
+            for key in (lower[:2], lower[:3], lower[-3:]):
+                index.setdefault(key, []).append(word)
+        return index
+
+    def _line(self, start: int) -> _Line:
+        if start not in self._lines:
+            end = self._spelt.find("\n", start)
+            words = _WORD.findall(self._spelt[start : end if end >= 0 else None])
+            capitals = [word.lower() for word in words if not word[0].islower()]
+            self._lines[start] = _Line([word.lower() for word in words], capitals, start == 0 or end < 0)
+        return self._lines[start]
+
+
+def _letterhead(text: str, first: brands.Mention) -> str:
+    """Say how the first line poses as a brand's: by its name and little else, or as the start of a title."""
+    line = text.partition("\n")[0]
+    if first.start >= _SHORTEST_NAME or len(line) >= _HEAD / 2:
+        return ""
+    return "page-brand-alone" if len(line[first.end :].split()) < 2 else "page-brand-first"
 
 
 def _match(name: str, parts: list[str], words: list[str], capitals: list[str], is_edge: bool) -> str:
@@ -191,21 +227,27 @@ def _without_one(word: str) -> set[str]:
 
 
 def _label_traits(url: urls.Url, host: hosts.Host, label: str) -> Iterator[str]:
-    shown = [urls.parse(urls.typed(address)) for address in written.addresses(label[:300])] if "." in label else []
-    if shown := [each for each in shown if each.host]:
+    if "." not in label or hosts.is_local(url.host):
+        return
+    # A long address is broken over lines, so the label may hold it with a gap, or only a part of it.
+    joined = "".join(label.split()).lower().strip(".,;:()<>")
+    is_part = joined in url.text.lower()
+    if is_part and joined.split("//")[-1].partition("/")[0] == url.host:
+        yield "label-agrees"
+        return
+    shown = [urls.parse(urls.typed(address)).host for address in written.addresses(label[:300])]
+    if shown := [each for each in shown if each.rpartition(".")[2] in host_endings() or hosts.ip_address(each)]:
         brand = brands.owner_of(url.host)
-        agrees = any(
-            hosts.describe(each.host).site == host.site or (brand and brand == brands.owner_of(each.host))
-            for each in shown
-        )
-        # A long address is broken over lines, and the label may hold only a part of it.
-        is_part = "".join(label.split()).lower().strip(".,;:()<>") in url.text.lower()[: len(label) + 12]
-        is_cut = is_part and not any(each.host != url.host and f"{each.host}." in url.host for each in shown)
+        sites = [hosts.describe(each).site for each in shown]
+        agrees = host.site in sites or bool(brand and brand in map(brands.owner_of, shown))
+        agrees |= hosts.is_reserved(url.host) and url.is_under(tuple(sites))
+        is_start = joined in url.text.lower()[: len(label) + 12]
+        is_cut = is_start and not any(each != url.host and f"{each}." in url.host for each in shown)
         yield "label-agrees" if agrees or is_cut else "label-lies"
 
 
 def _is_same(one: hosts.Host, other: hosts.Host) -> bool:
-    is_reserved = one.site.endswith(hosts.RESERVED_ENDINGS) and other.site.endswith(hosts.RESERVED_ENDINGS)
+    is_reserved = hosts.is_reserved(one.site) and hosts.is_reserved(other.site)
     return one.site == other.site or (is_reserved and one.owner == other.owner)
 
 

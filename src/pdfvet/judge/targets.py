@@ -90,8 +90,9 @@ def _host_traits(name: str) -> tuple[str, ...]:
         found.append("imitation")
     elif any(brand for brand, _ in borrowed):
         found.append("borrowed-name")
-    if not _COMMON_ENDINGS.isdisjoint(host.subdomains[1:]) or host.owner.partition("-")[0] in _COMMON_ENDINGS - {
-        host.owner
-    }:
+    # A familiar ending stands where it ends nothing: bank.com.other.net, bank.com-login.net or paypal.com.xyz.
+    is_ending = host.owner.partition("-")[0] in _COMMON_ENDINGS
+    is_false_ending = is_ending and ("-" in host.owner or (host.owner == "com" and any(brand for brand, _ in borrowed)))
+    if is_false_ending or not _COMMON_ENDINGS.isdisjoint(host.subdomains[1:]):
         found.append("disguised")
     return tuple(found)

@@ -21,9 +21,10 @@ from pdfvet.models.lure.network import Floats, Network, inputs
 from pdfvet.models.lure.reader import WordWeights
 from pdfvet.report import Pitch
 
-HONEST_RATE, REAL_RATE = 0.015, 0.001  # the false alarms that the threshold allows: on look-alikes, and on real files
+HONEST_RATE = 0.015  # the false alarms that the threshold allows on the written look-alikes
 _MOST_EXAMPLES = 6  # offers of one document that the words are fitted to
-_MEMBERS, _UNITS, _EPOCHS = 4, 24, 25
+_MEMBERS = 4
+_SETTINGS = {"hidden_layer_sizes": (24,), "alpha": 0.06, "max_iter": 15, "learning_rate_init": 0.01, "batch_size": 512}
 _RAREST_TRAIT = 8
 
 
@@ -40,6 +41,7 @@ class Sample(NamedTuple):
     weight: float = 1
     teaches_words: bool = True
     is_evasive: bool = False
+    is_independent: bool = True  # written without sight of the model, so that it may measure it
 
 
 class Fit(NamedTuple):
@@ -52,7 +54,7 @@ class Fit(NamedTuple):
 def fit(samples: Sequence[Sample], slots: NDArray[np.uint32], kinship: sparse.csr_matrix) -> Fit:
     """Fit both stages and the second answer."""
     learner = WordLearner(_examples(samples), slots, kinship)
-    blind = {fold: WordWeights(*learner.fit(fold), slots) for fold in sorted({sample.fold for sample in samples})}
+    blind = {fold: learner.fit(fold) for fold in sorted({sample.fold for sample in samples})}
     rows = _Rows(samples, blind)
     odds = np.full(len(samples), -np.inf)
     for fold in blind:
@@ -60,7 +62,7 @@ def fit(samples: Sequence[Sample], slots: NDArray[np.uint32], kinship: sparse.cs
     threshold = _threshold(samples, odds)
     network = rows.fit()
     network = network._replace(output_bias=network.output_bias - threshold)
-    return Fit(Weights(WordWeights(*learner.fit(), slots), network, _fit_evasion(samples, blind)), odds - threshold)
+    return Fit(Weights(learner.fit(), network, _fit_evasion(samples, blind)), odds - threshold)
 
 
 def _examples(samples: Sequence[Sample]) -> list[Example]:
@@ -108,9 +110,7 @@ def _fit_network(
     rows = inputs(scores, traits, columns).astype(np.float32)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         members = [
-            MLPClassifier((_UNITS,), alpha=0.02, max_iter=_EPOCHS, learning_rate_init=0.003, random_state=seed).fit(
-                rows, labels, sample_weight=weights
-            )
+            MLPClassifier(random_state=seed, **_SETTINGS).fit(rows, labels, sample_weight=weights)
             for seed in range(_MEMBERS)
         ]
     return Network(
@@ -130,9 +130,6 @@ def _fit_evasion(samples: Sequence[Sample], blind: dict[int, WordWeights]) -> Ne
 
 
 def _threshold(samples: Sequence[Sample], odds: Floats) -> float:
-    """Return the lowest that keeps to both rates of false alarms."""
-    origins = np.array(["" if sample.is_lure else sample.origin for sample in samples])
-    rates = {"written": HONEST_RATE, "real": REAL_RATE}
-    return (
-        max(float(np.quantile(odds[origins == name], 1 - rate, method="higher")) for name, rate in rates.items()) + 1e-3
-    )
+    """Return the lowest that keeps to the rate. Real files have no say, so that their figure stays a test."""
+    is_honest = [each.origin == "written" and each.is_independent and not each.is_lure for each in samples]
+    return float(np.quantile(odds[is_honest], 1 - HONEST_RATE, method="higher")) + 1e-3

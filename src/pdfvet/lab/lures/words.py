@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
+from pdfvet.models.lure.reader import WordWeights
 from pdfvet.models.lure.views import VIEWS, Views, scale
 from pdfvet.models.lure.wording import BUCKET_BITS
 from pdfvet.report import Pitch
 
-_SHARES = (1, 0.5, 0.5)  # of runs of letters, pieces of words, and the pieces' meanings
-_COST = 1.0
+_SHARES = (1, 0.5, 0.25)  # of runs of letters, pieces of words, and the pieces' meanings
+_COST = 2.0
 
 
 class Example(NamedTuple):
@@ -32,7 +33,7 @@ class WordLearner:
     """
 
     def __init__(self, examples: Sequence[Example], slots: NDArray[np.uint32], kinship: sparse.csr_matrix) -> None:
-        self._kinship = kinship
+        self._slots, self._kinship = slots, kinship
         self._labels = np.array([each.is_bait for each in examples])
         self._folds = np.array([each.fold for each in examples])
         rows: list[list[tuple[int, NDArray[np.uint32], NDArray[np.uint32]]]] = [[] for _ in VIEWS]
@@ -44,18 +45,17 @@ class WordLearner:
                     kept.append((row, runs[:, start:end].ravel(), pieces[start:end]))
         self._views = [self._count(kept) for kept in rows]
 
-    def fit(self, without: int | None = None) -> tuple[NDArray[np.float16], NDArray[np.float16]]:
-        """Return the weights of runs and of pieces, with a column for each view. One fold may be left out."""
+    def fit(self, without: int | None = None) -> WordWeights:
+        """Fit each view. One fold may be left out."""
         runs, pieces = [], []
         for rows, counts, factors in self._views:
             chosen = self._folds[rows] != without
-            model = LinearSVC(C=_COST, dual=True, tol=0.01, class_weight="balanced", random_state=0)
-            weights = model.fit(counts[chosen], self._labels[rows[chosen]]).coef_[0] * factors
+            weights = _fit_view(counts[chosen], self._labels[rows[chosen]]) * factors
             of_runs, of_pieces, of_meanings = np.split(weights, np.cumsum([1 << BUCKET_BITS, self._kinship.shape[0]]))
             runs.append(of_runs)
             pieces.append(of_pieces + self._kinship @ of_meanings)
             pieces[-1][0] = 0
-        return np.array(runs).T.astype(np.float16, order="C"), np.array(pieces).T.astype(np.float16, order="C")
+        return WordWeights.rounded(np.array(runs).T, np.array(pieces).T, self._slots)
 
     def _count(
         self, kept: list[tuple[int, NDArray[np.uint32], NDArray[np.uint32]]]
@@ -73,6 +73,17 @@ class WordLearner:
             blocks.append(block * size)
             factors.append(rarity * size)
         return np.array(rows), sparse.hstack(blocks, "csr"), np.concatenate(factors)
+
+
+def _fit_view(counts: sparse.csr_matrix, labels: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Fit a linear model that holds back less on the columns that lean to one side. It changes `counts`."""
+    of_lure = np.repeat(labels, np.diff(counts.indptr))
+    lures, honest = (np.bincount(counts.indices[side], minlength=counts.shape[1]) for side in (of_lure, ~of_lure))
+    leaning = np.abs(np.log((lures + 2) / (honest * lures.sum() / honest.sum() + 2))) ** 0.5 + 0.1
+    leaning *= np.linalg.norm(counts.data) / np.linalg.norm(counts.data * leaning[counts.indices])
+    counts.data *= leaning[counts.indices]
+    model = LinearSVC(C=_COST, dual=True, tol=0.1, class_weight="balanced", random_state=0)
+    return model.fit(counts, labels).coef_[0] * leaning  # type: ignore[no-any-return]
 
 
 def _counts(rows: Sequence[NDArray[np.uint32]], width: int) -> sparse.csr_matrix:

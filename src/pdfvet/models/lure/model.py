@@ -10,7 +10,7 @@ import numpy as np
 
 from pdfvet.models.lure import lessons
 from pdfvet.models.lure.network import Floats, Network
-from pdfvet.models.lure.reader import SCORES, Read, WordWeights
+from pdfvet.models.lure.reader import SCORES, STEP, Read, WordWeights
 from pdfvet.models.lure.views import scale
 from pdfvet.report import Offer, Pitch
 
@@ -98,7 +98,7 @@ def traits_of(offer: Offer) -> Sequence[str]:
 def evasion_scores(read: Read, number: int) -> Floats:
     """Return how far the lure's passage stands out from the rest of its page, as a row of inputs."""
     length = read.views.wording.spans[0][1]
-    best, whole = read.scores[number, SCORES.index("best-100")], read.sums[length, 0] * scale(length)
+    best, whole = read.scores[number, SCORES.index("best-100")], read.sums[length, 0] * STEP * scale(length)
     return np.array([[best, best - whole]])
 
 

@@ -48,7 +48,7 @@ class Views(NamedTuple):
 
 def scale(lengths: NDArray[np.intp] | int) -> NDArray[np.float64]:
     """Return the factors for the sums over passages of these lengths, which make long and short ones comparable."""
-    return 1 / np.sqrt(lengths + 20)
+    return (lengths + 20) ** -0.5  # type: ignore[return-value]
 
 
 def _own_words(offer: Offer) -> tuple[str, str, str]:

@@ -5,7 +5,7 @@ teacher knows. A model has weights for both, so the score of any passage is a di
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -15,9 +15,12 @@ from pdfvet import letters
 
 BUCKET_BITS, SLOT_BITS, PIECE_BITS = 19, 19, 17
 LONGEST_PIECE = 12
-WRITTEN_ADDRESS = re.compile(r"(?<![!-~])(?=[!-~]*?[A-Za-z0-9]\.(?:[a-z]{2}|[A-Z]{2}|\d+\.\d+\.\d))[!-~]++")
+# These two begin with a fixed character, which a search skips to many times faster than it tries a pattern.
+_ENDING = re.compile(r"\.(?<=[A-Za-z0-9]\.)(?:[a-z]{2}|[A-Z]{2}|\d+\.\d+\.\d)[!-~]*+")
+_LONE_LETTERS = re.compile(r" [A-Za-z] [A-Za-z] [A-Za-z]")
 _SPACED_OUT = re.compile(r"(?<!\S)(?:[A-Za-z] ){3,}[A-Za-z](?!\S)")
 _FOR_A_LETTER = re.compile(r"[01I](?:(?<=[a-z].)(?=[a-z])|(?<=[A-Za-z][01])(?=[A-Za-z]{2})|(?<=[a-z]{2}I))")
+_UNSPACED = "".join(map(chr, range(33, 127)))
 _MEANT = {"0": "o", "1": "l", "I": "l"}
 _SPACE, _ZERO, _WIDE = 32, 48, 0x2E80
 _SKIPPED, _ADDRESS = "\u01bb", "\u01c2"  # marks: letters that no language uses
@@ -67,6 +70,17 @@ class Wording:
         return entries[np.maximum(lengths, 1) - 1, starts] * is_new  # type: ignore[no-any-return]
 
 
+def replace_addresses(text: str, change: Callable[[str], str]) -> str:
+    """Replace each word that looks like a web or mail address."""
+    parts: list[str] = []
+    end = 0
+    for ending in _ENDING.finditer(text):
+        before = text[end : ending.start()].rstrip(_UNSPACED)
+        parts += before, change(text[end + len(before) : ending.end()])
+        end = ending.end()
+    return "".join([*parts, text[end:]])
+
+
 def make_slots(pieces: Sequence[str]) -> NDArray[np.uint32]:
     """Return the table in which `Wording.pieces` finds these, numbered from 1. Earlier ones win a shared slot."""
     slots = np.zeros(1 << SLOT_BITS, np.uint32)
@@ -93,6 +107,7 @@ def _hashes(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
 
 def _plain(text: str) -> str:
     """Undo spacing and digits for letters, and blank out addresses. Each character keeps its place."""
-    text = WRITTEN_ADDRESS.sub(lambda match: _ADDRESS.ljust(len(match[0]), _SKIPPED), text)
-    text = _SPACED_OUT.sub(lambda match: match[0].replace(" ", _SKIPPED), text)
+    text = replace_addresses(text, lambda address: _ADDRESS.ljust(len(address), _SKIPPED))
+    if _LONE_LETTERS.search(text):
+        text = _SPACED_OUT.sub(lambda match: match[0].replace(" ", _SKIPPED), text)
     return _FOR_A_LETTER.sub(lambda match: _MEANT[match[0]], text)
