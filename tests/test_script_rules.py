@@ -56,6 +56,10 @@ def with_link(address):
         ("script.unknown-target", "app.launchURL(app.language + '/a')"),
         ("script.unknown-target", "app.launchURL('https://example.com/' + new Map([[1, 'setup.exe']]).get(1))"),
         ("script.unknown-target", "app[app.language]()"),
+        (
+            "script.unknown-target",
+            f"if (0) {{ var a, b = app.beep, o = {{toString() {{ a = b }}}}; b = app.launchURL; `${{o}}`; a({PROGRAM}) }}",
+        ),
         ("script.vulnerable-call", "event.sign = '%'; util.printf(event.sign + '45000f', 1)"),
         ("launch.program", f"app.launchURL(app.viewerVersion > 9 ? {PROGRAM} : 'https://example.com/')"),
         ("launch.program", f"var u = {PROGRAM}; if (app.viewerVersion < 0) u = 'a.pdf'; app.launchURL(u)"),

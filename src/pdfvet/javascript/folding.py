@@ -172,8 +172,9 @@ class _Folding:
                     machine.memory.merge(start, at_any_point=True, once_defined=True)
 
     def _sweep(self) -> None:
-        """Fold the code that was passed over."""
+        """Fold the code that was passed over. It is folded only once, so what may run at any time runs again after."""
         machine = self._machine
+        machine.in_any_order |= not machine.is_large
         while machine.postponed:
             skipped, scope, machine.trace, when = machine.postponed.popleft()
             node, start = skipped.node if isinstance(skipped, Closure) else skipped, machine.memory.now()
