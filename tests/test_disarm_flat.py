@@ -6,7 +6,7 @@ import pikepdf
 import pypdfium2
 import pytest
 from pikepdf import Dictionary, Name
-from server_helpers import document, launch, link, malicious_pdf, saved
+from server_helpers import document, launch, link, locked_pdf, malicious_pdf, saved
 from test_lures import BAIT, CALLBACK, coded, written
 
 from pdfvet import PdfvetError, Scanner
@@ -72,3 +72,9 @@ def test_a_locked_file_gives_a_locked_copy(scanner):
     assert "Minutes" in texts(copy, "sesame")[0]
     with pytest.raises(pypdfium2.PdfiumError):
         texts(copy)
+
+
+def test_a_file_that_is_encrypted_to_a_certificate_is_refused_as_such(scanner):
+    data = locked_pdf().replace(b"/Standard", b"/Adobe.PubSec")
+    with pytest.raises(PdfvetError, match="certificate"):
+        disarm(data, scanner, flatten=True)

@@ -32,6 +32,8 @@ def prepare(data: bytes, passwords: Sequence[str], has_fields: bool) -> Source:
                 filled = _with_fields_drawn(data, password, count) if has_fields else None
                 return Source(count, bool(_SIGNATURE.search(data)), password, filled)
             is_locked |= viewer.needs_password
+    if b"/Adobe.PubSec" in data:  # the name of the handler, which is never compressed
+        raise DisarmError("it is encrypted to a certificate")
     raise DisarmError("it needs a password" if is_locked else "it has no pages that can be shown")
 
 
