@@ -89,6 +89,7 @@ HIDDEN = {
     "Identity ignored": encrypted_script(RC4, b"/Filter [/Crypt] /DecodeParms [<< /Name /Identity >>]"),
     "/EFF ignored": encrypted_script(misstated(EFF="Identity"), b"/Type /EmbeddedFile"),
     "cipher misstated": encrypted_script(misstated(CF={"StdCF": {"CFM": "None"}})),
+    "no keyword before the trailer": encrypted_script(RC4).replace(b"trailer", b"tra,ler"),
     "left unencrypted": encrypted(RC4, b"<< /S /JavaScript /JS (%s) >>" % CALL),
     "encrypted network path": encrypted(RC4, b"<< /S /Thread /F %s >>" % serialize(RC4.encrypt(4, SHARE))),
     "XML declaration in CDATA": form(b"<script><![CDATA[//<?xml \n%s//>\n]]></script>" % CALL),
@@ -124,6 +125,14 @@ def test_pdfium_finds_what_our_own_readings_miss(monkeypatch):
     monkeypatch.setattr("pdfvet.pdf.objects.LooseReader.read", lambda *_: [{"JS": None}])
     report = scan(HIDDEN["high byte as space"])
     assert (report.verdict, report.evasive) == ("malicious", True)
+
+
+def test_a_stream_with_countless_readings_is_given_up_at_once():
+    filters = b" ".join(b"/Filter [%s]" % (b"/AHx " * count) for count in range(1, 30))
+    parameters = b" ".join(b"/DecodeParms << /Columns %d >>" % count for count in range(2000))
+    report = scan(script(b"5 0 R", stream(b"31>", filters + parameters)))
+    assert report.verdict != "clean"
+    assert any("too many ways" in finding.message for finding in report.findings)
 
 
 def test_a_file_that_pdfium_opens_is_a_pdf():

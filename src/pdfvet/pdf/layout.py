@@ -5,6 +5,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from pdfvet.limits import Budget
 from pdfvet.pdf import packed, streams
@@ -19,7 +20,8 @@ from pdfvet.report import Unread
 _STARTXREF = re.compile(rb"startxref\s*+(\d{1,18})")
 _NUMBER_BEFORE_OBJ = re.compile(rb"(?:[-+\d\s\0]++|%[^\r\n]*+)*+obj")
 _TELLING_KEYS = frozenset((*ACTIVE_NAMES, "Base", "S", *FILE_KEYS)) - {"FontMatrix", "Colors", "F"}
-_MOST_ROUNDS = 8
+_OPENING = re.compile(b"<<")
+_MOST_ROUNDS, _MOST_BARE = 8, 64
 _PACKING_KEYS = ("Length", "Filter", "DecodeParms", "F", "DP", "N", "First")
 
 
@@ -51,8 +53,9 @@ def open_layouts(data: bytes, marks: Marks, passwords: Sequence[str], budget: Bu
         store = store if numbers and numbers & (_dangling(outer) - listed) else outer
     if not marks.ends["Encrypt"] and "Encrypt" not in marks.escaped:
         return [Layout(store, buried)]
-    holders = store.holding(store.file, marks.names)
-    keys = find_keys(store, list(store.each_in(store.file)) if holders is None else holders, passwords)
+    if (holders := store.holding(store.file, marks.names)) is None:
+        holders = [*store.each_in(store.file), *_bare_trailers(store)]
+    keys = find_keys(store, holders, passwords)
     marks.add_encrypted_strings(data)
     keys |= {variant: True for key in keys if key for variant in key.variants() if variant not in keys}
     return [
@@ -150,6 +153,20 @@ def _count_definitions(store: ObjectStore, stream: Stream) -> int:
                 count += len(definitions := store.definitions(item))
                 pending += [definition.value for definition in definitions]
     return count
+
+
+def _bare_trailers(store: ObjectStore) -> list[Definition]:
+    """Return the dictionaries between objects that name an encryption. MuPDF takes one for a trailer, if it repairs."""
+    data, starts, found = store.data, store.file.starts, set[int]()
+    for index, offset in {bisect(starts, offset): offset for offset in sorted(store.marks.names)}.items():
+        end = 0
+        if index:
+            before = store.definition(store.file, index - 1)
+            end = streams.data_end(store, before.value) if type(before.value) is Stream else before.end
+        found.update(opening.start() for opening in islice(_OPENING.finditer(data, end, offset), _MOST_BARE))
+    store.budget.spend_objects(len(found))
+    bare = ObjectStore(data, store.marks, sorted(found), None, store.budget)
+    return [item for item in bare.each() if any(type(value) is dict and "Encrypt" in value for value in item.readings)]
 
 
 def _dangling(store: ObjectStore) -> set[int]:

@@ -66,6 +66,7 @@ def filter_chains(store: ObjectStore, stream: Stream) -> list[Chain]:
     parameters = store.elements(store.latest(stream.get("DecodeParms", stream.get("DP"))))
     chains: list[Chain] = []
     for value in declared or [[]]:
+        store.budget.check_time()
         for names in islice(product(*(store.values(name) or [None] for name in store.elements(value))), _MAX_FILTERS):
             if (chain := _chain(store, [str(name) for name in names], parameters)) not in chains:
                 chains.append(chain)
@@ -177,20 +178,34 @@ def _is_regular(store: ObjectStore, stream: Stream, chain: Chain) -> bool:
 
 
 def _other_chains(store: ObjectStore, stream: Stream, chains: list[Chain]) -> list[Chain]:
-    """Return the chains with each set of parameters that a reader could pair them with."""
+    """Return the chains with each set of parameters that a reader could pair them with, or more than will be read."""
+    found: list[Chain] = []
+    for chain in _pairings(store, stream, chains):
+        store.budget.check_time()
+        if chain not in found:
+            found.append(chain)
+        if len(found) > _MOST_READINGS:
+            break
+    return found
+
+
+def _pairings(store: ObjectStore, stream: Stream, chains: list[Chain]) -> Iterator[Chain]:
     sets = [value for key in ("DecodeParms", "DP") for value in store.values(stream.get(key))]
     declared = store.values(stream.get("Filter"))
     has_one_set = len(sets) == 1 == len(declared) and "DP" not in stream and "F" not in stream
     is_paired = has_one_set and (type(sets[0]) is list) == (type(declared[0]) is list)
-    found = list(chains) + [[]] * (len(declared) != 1 or type(stream["Filter"]) is Choices)
+    yield from chains
+    if len(declared) != 1 or type(stream["Filter"]) is Choices:
+        yield []
     for names in ([name for name, _ in chain] for chain in chains):
-        found += [_chain(store, names, [])] if sets and not is_paired else []
+        if sets and not is_paired:
+            yield _chain(store, names, [])
         for value in sets:
             listed = [store.values(item) or [None] for item in store.elements(value)][: len(names)]
             for parameters in islice(product(*listed), _MAX_FILTERS):
-                found += [_chain(store, names, list(each)) for each in _each_choice(store, parameters)]
-            found += [_chain(store, names, [value] * len(names))] if type(value) is dict else []
-    return [chain for index, chain in enumerate(found) if chain not in found[:index]]
+                yield from (_chain(store, names, list(each)) for each in _each_choice(store, parameters))
+            if type(value) is dict:
+                yield _chain(store, names, [value] * len(names))
 
 
 def _each_choice(store: ObjectStore, parameters: tuple[Value, ...]) -> Iterator[tuple[Value, ...]]:
