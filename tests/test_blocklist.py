@@ -50,6 +50,11 @@ def test_feeds_in_their_usual_forms(tmp_path, text):
     assert not any(map(blocked.blocks_host, ("good.example", "notbad.example", "0.0.0.0", "127.0.0.1")))
 
 
+def test_an_address_is_blocked_with_www_too(tmp_path):
+    blocked = BlockList(Settings(block_feeds=feed(tmp_path, "hxxps://forms[.]example/a")))
+    assert blocked.blocks_address(parse("https://www.forms.example/a"))
+
+
 def test_an_address_blocks_only_itself(tmp_path):
     blocked = BlockList(Settings(block_feeds=feed(tmp_path, "https://forms.example/d/1\nforms.example/view?id=2\n")))
     verdicts = {"d/1?u=a": True, "d/1/": True, "view?id=2#a": True, "view?id=3": False, "d/2": False, "": False}

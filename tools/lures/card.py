@@ -15,6 +15,7 @@ _VARIANTS = {
     "shortened": "With a sentence left out",
     "mention": "With brands mentioned in passing",
     "third-party": "Honest pages with a link to a stranger added",
+    "tracked": "With the link sent through a counter of clicks",
     "logo": "Honest pages that do not name their firm",
     "portal": "Honest pages moved to a portal that no list knows",
     "other-site": "Lures moved to a host with an innocent name",

@@ -18,8 +18,8 @@ _WEIGHTS = {
     "small-print": 0.5,
     "padding": 1.5,
     "shortened": 0.3,
-    "mention": 0.6,
-    "third-party": 0.6,
+    "mention": 1.5,
+    "third-party": 1,
     "other-site": 0.6,
     "imitated": 2,
     "portal": 2,
@@ -76,7 +76,10 @@ def _planted(page: Page, random: Random) -> Page:
     host += random.choice([".example"] * 12 + [".github.io", ".wordpress.com"])
     target = f"https://{host}/{'/'.join(random.choices(words, k=random.choice([0, 1, 1, 2])))}"
     if len("".join(lines)) > 300 and random.random() < 0.3:  # a manual links to downloads, and a letter to its reader
-        target += random.choice([".exe", ".msi", ".zip", ".zip", ".tar.gz", ".dmg", ".pdf", "?email=reader@b.example"])
+        target += random.choice(["", "", "setup", "-installer"])
+        target += random.choice(
+            [".exe", ".exe", ".msi", ".zip", ".zip", ".tar.gz", ".dmg", ".pdf", "?email=reader@b.example"]
+        )
     label = " ".join(random.choices(words, k=2))
     ways = [
         f"[{label}]({target})",
@@ -113,7 +116,7 @@ def _sample(document: corpus.Document, fold: int, random: Random) -> Sample:
         document.family,
         document.is_lure,
         _WEIGHTS.get(origin, 1),
-        teaches_words=origin in ("written", "small-print", "shortened", "picture"),
+        teaches_words=origin in ("written", "small-print", "shortened", "picture", "tracked"),
         is_evasive=is_evasive,
         is_independent=document.batch != corpus.EXTRA,
     )

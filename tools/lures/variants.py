@@ -8,6 +8,7 @@ import base64
 import re
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
+from urllib.parse import quote
 
 from pdfvet import hosts, urls
 from pdfvet.judge.pitches import make_pitches
@@ -22,6 +23,7 @@ _TRUSTED = {"brand-agrees", "owner-heads", "owner-whole", "owner-words", "public
 _NOT_PLAIN = {"brand", "service", "shared", "public", "program", "archive"}
 _BRAND_LINKS = ("microsoft", "adobe", "google", "apple", "paypal", "docusign", "linkedin", "dropbox", "amazon")
 _MENTIONED = ("PayPal", "Mastercard", "Apple Pay", "Facebook", "Instagram", "Microsoft Teams", "DHL", "Zoom", "Amazon")
+_TRACKERS = ("click", "clicks", "links", "track", "trk", "email", "news", "mailing", "go", "r", "t", "c")
 _SMALL_PRINT = ("Privacy", "Terms of use", "Help", "Contact us", "Legal", "About", "Security", "Cookies")
 _FREE_HOSTS = ("pages.dev", "web.app", "github.io", "s3.amazonaws.com", "weebly.com", "workers.dev", "netlify.app")
 
@@ -84,7 +86,9 @@ class Variants:
         if not web:
             return
         offer = web[baits(web)[0]]
-        changes = self._of_lure(document, offer) if document.is_lure else self._of_honest(document, offer)
+        changes = [*(self._of_lure if document.is_lure else self._of_honest)(document, offer)]
+        if offer.kind == "link" and self._random.random() < (0.15 if document.is_lure else 0.3):
+            changes.append(("tracked", document.is_lure, self._tracked(document, offer)))
         for name, is_lure, body in changes:
             if body != document.body:
                 blurred = name == "blurred"
@@ -104,6 +108,8 @@ class Variants:
         if offer.kind != "address" and random.random() < 0.2:
             outer = random.choice([offer.written.partition("#")[0], f"https://{random.choice(self._plain_hosts)}/"])
             yield "decoy", True, body.replace(offer.written, f"{outer}{'&' if '?' in outer else '?'}next={true_site}")
+        if offer.kind != "address" and random.random() < 0.25:
+            yield "addressed", True, body.replace(offer.written, self._addressed(random.choice(self._plain_hosts)))
         if random.random() < 0.3:
             name = random.choice([hosts.describe(host).owner or "a", f"{random.getrandbits(24):x}"])
             yield "free-host", True, body.replace(host, f"{name}.{random.choice(_FREE_HOSTS)}")
@@ -150,7 +156,7 @@ class Variants:
         if (
             offer.kind != "address"
             and "#" not in offer.written
-            and random.random() < (0.25 if offer.kind == "code" else 0.08)
+            and random.random() < (0.15 if offer.kind == "code" else 0.08)
         ):
             # Tickets, surveys and newsletters carry the recipient's address too.
             address = f"{'&' if '?' in offer.written else '?'}email=reader@{random.choice(self._plain_hosts)}"
@@ -190,16 +196,30 @@ class Variants:
         ]
         return random.choice(forms + [f"{misspelt}.test"] * (misspelt != name))
 
+    def _addressed(self, host: str) -> str:
+        address = f"reader@{self._random.choice(self._plain_hosts)}"
+        address = self._random.choice([address, base64.b64encode(address.encode()).decode()])
+        return f"https://{host}/{self._random.choice(['#', '?e=', '?id='])}{address}"
+
+    def _tracked(self, document: Document, offer: Offer) -> str:
+        """Send a link through a counter of clicks that no list knows, as mailing programs do for anyone."""
+        random = self._random
+        host = f"{random.choice(_TRACKERS)}.{hosts.describe(random.choice(self._plain_hosts)).site}"
+        tracker = f"https://{host}/{random.choice(_TRACKERS)}/{random.getrandbits(40):x}"
+        reader = random.choice(["", f"&e=reader@{random.choice(self._plain_hosts)}"])
+        tracker += random.choice(["", f"?url={quote(offer.written, safe='')}{reader}"])
+        label = random.choice([offer.label, offer.label, urls.parse(offer.written).host])
+        return document.body.replace(f"[{offer.label}]({offer.written})", f"[{label}]({tracker})")
+
     def _blatant(self, files: Sequence[str]) -> str:
         """Return a target that gives itself away, on a host that does not."""
         random, host = self._random, self._random.choice(self._plain_hosts)
         word = random.choice(self._plain_hosts).split(".")[-2]
-        address = random.choice([f"{word}@{host}", base64.b64encode(f"{word}@{host}".encode()).decode()])
         return random.choice(
             [
                 f"http://198.51.100.{random.randrange(255)}/{random.choice(['', word])}",
                 *(f"https://{host}/{word}.{ending}" for ending in random.sample(files, 2)),
-                f"https://{host}/{random.choice(['#', '?e=', '?id='])}{address}",
+                self._addressed(host),
                 f"https://{word}.com@{host}/",
             ]
         )

@@ -51,6 +51,8 @@ def traits(url: Url) -> Iterator[str]:
             yield kind
     if mail_addresses(path + rest):
         yield "addressed"
+        if "@" not in path + rest.partition("#")[0]:
+            yield "addressed-covertly"  # encoded, or after the #, which kits prefer
 
 
 def mail_addresses(text: str) -> list[str]:
