@@ -34,7 +34,8 @@ def strokes(pixels: Pixels) -> Strokes:
     if min(pixels.shape) < 5:
         return Strokes(0, 0, (0, 0, 0, 0))
     step = 1 if pixels.size < 200_000 else 2
-    rows, columns = (_edges(view, _EDGE).sum(1, np.uint16) for view in (pixels[::step], pixels[:, ::step].T))
+    rows = _counted(_edges(pixels[::step], _EDGE)).sum(1, np.uint16)
+    columns = _edges(pixels[:, ::step], _EDGE, down=True).view(np.uint8).sum(0, np.uint16)
     ys, xs = np.flatnonzero(rows), np.flatnonzero(columns)
     if not len(ys) or not len(xs):
         return Strokes(0, 0, (0, 0, 0, 0))
@@ -53,7 +54,7 @@ def clean_lines(pixels: Pixels, scale: float) -> Bounds | None:
     have none. It is looked for at several sizes, and by both faint and strong edges, for words over a photograph.
     """
     step = max(int(scale / _LINE_SCALE), 1)
-    small, found = pixels[::step, ::step], []
+    small, found = np.ascontiguousarray(pixels[::step, ::step]), []
     for is_upright, view in enumerate((small, np.ascontiguousarray(small.T))):
         for least in (_EDGE, _STRONG_EDGE) if view.shape[1] >= 2 * _CELL else ():
             for left, top, right, bottom in _bands(_edges(view, least)):
@@ -64,9 +65,9 @@ def clean_lines(pixels: Pixels, scale: float) -> Bounds | None:
     return int(left), int(top), int(right), int(bottom)
 
 
-def _bands(edges: NDArray[np.uint8]) -> Iterator[Bounds]:
+def _bands(edges: NDArray[np.bool_]) -> Iterator[Bounds]:
     """Yield the bounds of the bands of each size."""
-    counts = np.add.reduceat(edges, np.arange(0, edges.shape[1], _CELL), axis=1).astype(np.float32)
+    counts = _counted(edges).astype(np.float32)
     high, wide = 1, _CELL  # the pixels behind each count
     while len(counts) > 3 and high <= 8:
         counts, high = (counts[:-1:2] + counts[1::2]) / 2, high * 2
@@ -80,15 +81,27 @@ def _bands(edges: NDArray[np.uint8]) -> Iterator[Bounds]:
             if len(rows := rows[is_line] - _REACH):
                 left, right = cells[is_line].min() - _WINDOW, cells[is_line].max() + 2
                 yield left * wide, (rows.min() - _REACH) * high, right * wide, (rows.max() + 2 + _REACH) * high
-        counts, wide = np.add.reduceat(counts, np.arange(0, counts.shape[1], 2), axis=1), wide * 2
+        pairs = counts[:, ::2].copy()
+        pairs[:, : counts.shape[1] // 2] += counts[:, 1::2]
+        counts, wide = pairs, wide * 2
 
 
-def _edges(pixels: Pixels, least: int) -> NDArray[np.uint8]:
-    """Mark where an edge begins in each row."""
-    change = np.subtract(pixels[:, 2:], pixels[:, :-2], dtype=np.int16)
-    rises, falls = change > least, change < -least
-    begins: NDArray[np.bool_] = (rises[:, 1:] > rises[:, :-1]) | (falls[:, 1:] > falls[:, :-1])
-    return begins.view(np.uint8)
+def _edges(pixels: Pixels, least: int, *, down: bool = False) -> NDArray[np.bool_]:
+    """Mark where an edge begins in each row, or column. One flat run of 8-bit values is several times quicker."""
+    flat, step = pixels.ravel(), pixels.shape[1] if down else 1
+    before, after = flat[: -2 * step], flat[2 * step :]
+    is_lighter = after > before
+    rises, falls = is_lighter & (after - before > least), ~is_lighter & (before - after > least)
+    begins = np.empty(pixels.shape, bool)
+    np.logical_or(rises[step:] > rises[:-step], falls[step:] > falls[:-step], out=begins.ravel()[: -3 * step])
+    return begins[:-3] if down else begins[:, :-3]
+
+
+def _counted(marks: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Count the marks in each cell of each row."""
+    bits = np.zeros((len(marks), -(-marks.shape[1] // _CELL)), np.uint32)
+    bits.view(np.uint8)[:, : -(-marks.shape[1] // 8)] = np.packbits(marks, axis=1)
+    return np.bitwise_count(bits)
 
 
 def is_blurred(pixels: Pixels, scale: float) -> bool:
@@ -101,10 +114,10 @@ def is_blurred(pixels: Pixels, scale: float) -> bool:
     for strip in np.array_split(small, _STRIPS, axis=1):
         is_sharp = np.abs(np.diff(strip, axis=1)).max(1)[1:-1] > _EDGE
         levels = np.convolve(strip.mean(1), np.full(3, 1 / 3), "valid")  # which evens out a scanner's noise
-        paper = np.percentile(levels, 90)
+        paper = _quantile(levels, 0.9)
         if paper < 90 or np.mean(levels > paper - 6) < 0.15:  # a photograph has no paper
             continue
-        noise = max(0.8, 5 * float(np.median(np.abs(np.diff(levels, 2)))))
+        noise = max(0.8, 5 * _quantile(np.abs(np.diff(levels, 2)), 0.5))
         # The darkest row of a band, with lighter rows on both sides, and with no sharp edge across or down.
         windows = np.lib.stride_tricks.sliding_window_view(levels, 15)
         depth = np.minimum(windows[:, :7].max(1), windows[:, 8:].max(1)) - windows[:, 7]
@@ -112,3 +125,8 @@ def is_blurred(pixels: Pixels, scale: float) -> bool:
         is_band = (windows.argmin(1) == 7) & (depth > noise) & is_soft & (windows[:, 7] > paper * 0.55)
         smudges += int(np.sum(is_band & ~np.lib.stride_tricks.sliding_window_view(is_sharp, 15).any(1)))
     return smudges >= _FEWEST_SMUDGES
+
+
+def _quantile(values: NDArray[np.floating], share: float) -> float:
+    """NumPy's own takes ten times as long on so few values."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
