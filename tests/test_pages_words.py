@@ -248,7 +248,7 @@ def test_plain_text_needs_no_ocr(tmp_path):
 
 def test_ocr_leaves_nothing_behind(tmp_path):
     """Its runtime would store a device id, and report to its makers."""
-    program = "import numpy; from pdfvet.pages.ocr import engine; engine.read_line(numpy.zeros((48, 96), 'u1'))"
+    program = "import PIL.Image; from pdfvet.pages.ocr import engine; engine.read_line(PIL.Image.new('L', (96, 48)))"
     names = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
     subprocess.run([sys.executable, "-c", program], env=names | {"HOME": str(tmp_path)}, cwd=tmp_path, check=True)
     assert not list(tmp_path.iterdir())

@@ -34,8 +34,8 @@ def strokes(pixels: Pixels) -> Strokes:
     if min(pixels.shape) < 5:
         return Strokes(0, 0, (0, 0, 0, 0))
     step = 1 if pixels.size < 200_000 else 2
-    rows = _counted(_edges(pixels[::step], _EDGE)).sum(1, np.uint16)
-    columns = _edges(pixels[:, ::step], _EDGE, down=True).view(np.uint8).sum(0, np.uint16)
+    rows = row_counts(edges(pixels[::step], _EDGE))
+    columns = edges(pixels[:, ::step], _EDGE, down=True).view(np.uint8).sum(0, np.uint16)
     ys, xs = np.flatnonzero(rows), np.flatnonzero(columns)
     if not len(ys) or not len(xs):
         return Strokes(0, 0, (0, 0, 0, 0))
@@ -57,7 +57,7 @@ def clean_lines(pixels: Pixels, scale: float) -> Bounds | None:
     small, found = np.ascontiguousarray(pixels[::step, ::step]), []
     for is_upright, view in enumerate((small, np.ascontiguousarray(small.T))):
         for least in (_EDGE, _STRONG_EDGE) if view.shape[1] >= 2 * _CELL else ():
-            for left, top, right, bottom in _bands(_edges(view, least)):
+            for left, top, right, bottom in _bands(edges(view, least)):
                 found.append((top, left, bottom, right) if is_upright else (left, top, right, bottom))
     if not found:
         return None
@@ -65,9 +65,9 @@ def clean_lines(pixels: Pixels, scale: float) -> Bounds | None:
     return int(left), int(top), int(right), int(bottom)
 
 
-def _bands(edges: NDArray[np.bool_]) -> Iterator[Bounds]:
+def _bands(marks: NDArray[np.bool_]) -> Iterator[Bounds]:
     """Yield the bounds of the bands of each size."""
-    counts = _counted(edges).astype(np.float32)
+    counts = _counted(marks).astype(np.float32)
     high, wide = 1, _CELL  # the pixels behind each count
     while len(counts) > 3 and high <= 8:
         counts, high = (counts[:-1:2] + counts[1::2]) / 2, high * 2
@@ -86,7 +86,7 @@ def _bands(edges: NDArray[np.bool_]) -> Iterator[Bounds]:
         counts, wide = pairs, wide * 2
 
 
-def _edges(pixels: Pixels, least: int, *, down: bool = False) -> NDArray[np.bool_]:
+def edges(pixels: Pixels, least: int, *, down: bool = False) -> NDArray[np.bool_]:
     """Mark where an edge begins in each row, or column. One flat run of 8-bit values is several times quicker."""
     flat, step = pixels.ravel(), pixels.shape[1] if down else 1
     before, after = flat[: -2 * step], flat[2 * step :]
@@ -95,6 +95,11 @@ def _edges(pixels: Pixels, least: int, *, down: bool = False) -> NDArray[np.bool
     begins = np.empty(pixels.shape, bool)
     np.logical_or(rises[step:] > rises[:-step], falls[step:] > falls[:-step], out=begins.ravel()[: -3 * step])
     return begins[:-3] if down else begins[:, :-3]
+
+
+def row_counts(marks: NDArray[np.bool_]) -> NDArray[np.uint16]:
+    """Count the marks in each row."""
+    return np.asarray(_counted(marks).sum(1, np.uint16))
 
 
 def _counted(marks: NDArray[np.bool_]) -> NDArray[np.uint8]:

@@ -202,8 +202,8 @@ class Look:
         share = 2 if is_first or self.clickable or self.sight.codes else self.pages_left
         allowance = max(viewing.allowance / min(share, self.pages_left), _LEAST_ALLOWANCE)
         origin = (view.rect[0] + left / scale, view.rect[1] + top / scale)
-        transcript = transcribe(pixels, origin, scale, allowance, viewing.budget)
-        viewing.allowance -= transcript.work
+        transcript = transcribe(pixels, origin, scale, allowance, viewing.budget, thorough=viewing.thorough)
+        viewing.allowance -= transcript.cost
         if transcript.is_whole:
             view.known.transcripts[bounds] = transcript
         return transcript

@@ -6,16 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from pdfvet.pages.ocr import engine
 from pdfvet.pages.ocr.strips import Strip
-from pdfvet.pages.sheet import Pixels
 
 _LEGIBLE, _SURE = 0.6, 0.96
-_NARROWED = 0.9  # the reader's time grows with a line's length, but any narrower and it drops repeated digits
-_LONGEST = 2800  # pixels of one line, which bounds the reader's memory
 _TRIALS = 4
 
 
@@ -36,8 +32,8 @@ class ReadStrip:
 class LineReader:
     """Learns from a picture's first lines whether it is upside down."""
 
-    def __init__(self, picture: Image.Image) -> None:
-        self._picture = picture
+    def __init__(self, picture: Image.Image, *, thorough: bool = False) -> None:
+        self._picture, self._thorough = picture, thorough
         self._is_turned = False
         self._trials = _TRIALS
         self._directions = [0.0] * 4  # the length of what was read, by quarter turns
@@ -52,7 +48,7 @@ class LineReader:
         best = self._read(strip.turned() if self._is_turned else strip)
         if self._trials and strip.length > 3 * strip.height:
             self._trials -= 1
-            if best.reading.certainty < _SURE:
+            if best.reading.certainty < _SURE and not best.reading.is_quick:
                 other = self._read(best.strip.turned())
                 if other.reading.certainty > max(best.reading.certainty + 0.02, _LEGIBLE):
                     best, self._is_turned = other, not self._is_turned
@@ -60,11 +56,4 @@ class LineReader:
         return best if best.reading.certainty >= _LEGIBLE else None
 
     def _read(self, strip: Strip) -> ReadStrip:
-        return ReadStrip(strip, engine.read_line(prepared(strip.cut(self._picture))))
-
-
-def prepared(line: Image.Image) -> Pixels:
-    """Return a level line as the reader takes it."""
-    width = round(line.width * engine.LINE_HEIGHT / line.height * _NARROWED)
-    size = (min(max(width, engine.LINE_HEIGHT // 2), _LONGEST), engine.LINE_HEIGHT)
-    return np.asarray(ImageOps.autocontrast(line).resize(size, Image.Resampling.BILINEAR))
+        return ReadStrip(strip, engine.read_line(strip.cut(self._picture), thorough=self._thorough))

@@ -1,4 +1,4 @@
-"""Find the strips of a picture that hold a line of words each."""
+"""The strips of a picture that hold a line of words each."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,13 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pdfvet.pages.ocr import engine
-from pdfvet.pages.sheet import Pixels
-
 _IN_LINE, _LIKELY_LINE = 0.3, 0.5
-_MOST_PIXELS = 260_000  # that the finder is given at once
-_FAINTEST = 12  # levels of grey
-_COARSE = 2  # the map is read at half its size
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,34 +44,10 @@ class Strip:
         return picture.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR, fillcolor=paper)
 
 
-def find_strips(picture: Image.Image, zoom: float) -> list[Strip]:
-    """Find the lines of a grey picture. The finder sees it at `zoom` times its size."""
-    width, height = (max(round(side * zoom), 1) for side in picture.size)
-    small = np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
-    padding = ((0, -height % engine.FINDER_STEP), (0, -width % engine.FINDER_STEP))
-    likelihood = _line_map(np.pad(small, padding, constant_values=np.median(small[-1])))
-    rows = np.maximum(likelihood[::_COARSE], likelihood[1::_COARSE])
-    coarse = np.maximum(rows[:, ::_COARSE], rows[:, 1::_COARSE])
-    blobs = (blob for blob in _blobs(coarse > _IN_LINE) if coarse[blob].mean() > _LIKELY_LINE)
-    return [_around(ys, xs, _COARSE / zoom) for ys, xs in blobs if len(xs) > 3]
-
-
-def _line_map(pixels: Pixels) -> NDArray[np.float32]:
-    """Run the finder on one band at a time, which bounds its memory, and not on blank paper."""
-    step, likelihood = engine.FINDER_STEP, np.zeros(pixels.shape, np.float32)
-    is_sharp = np.abs(np.subtract(pixels[:, 2:], pixels[:, :-2], dtype=np.int16)) > _FAINTEST
-    is_busy = is_sharp.reshape(-1, step * is_sharp.shape[1]).sum(1) > step
-    # A single blank band between two lines is cheaper to look at than to leave out.
-    is_busy[1:-1] |= is_busy[:-2] & is_busy[2:]
-    most = max(_MOST_PIXELS // pixels.shape[1] // step, 4) * step
-    for start, end in np.flatnonzero(np.diff(is_busy, prepend=False, append=False)).reshape(-1, 2) * step:
-        size = math.ceil((end - start) / math.ceil((end - start) / most) / step) * step
-        for top in range(start, end, size):
-            bottom = min(top + size, end)
-            above, below = max(top - step // 2, 0), min(bottom + step // 2, len(pixels))
-            band = np.pad(pixels[above:below], ((0, (above - below) % step), (0, 0)), "edge")
-            likelihood[top:bottom] = engine.line_map(band)[top - above : bottom - above]
-    return likelihood
+def strips_in(likelihood: NDArray[np.float32], scale: float) -> list[Strip]:
+    """Return the lines that a finder's map marks, in a picture that is `scale` times as large."""
+    blobs = (blob for blob in _blobs(likelihood > _IN_LINE) if len(blob[0]) > 3)
+    return [_around(*blob, scale) for blob in blobs if likelihood[blob].mean() > _LIKELY_LINE]
 
 
 def _blobs(marked: NDArray[np.bool_]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:

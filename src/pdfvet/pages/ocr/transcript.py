@@ -7,12 +7,14 @@ from PIL import Image
 
 from pdfvet.limits import Budget
 from pdfvet.pages.layer import Placed
+from pdfvet.pages.ocr.finding import find_strips
 from pdfvet.pages.ocr.lines import LineReader
-from pdfvet.pages.ocr.strips import Strip, find_strips
+from pdfvet.pages.ocr.strips import Strip
 from pdfvet.pages.sheet import Pixels, Rect
 
 _FINDER_SCALE, _SMALL_FINDER_SCALE = 1.15, 1.6  # pixels for each unit of the sheet
 _SMALL_FIGURE = 40_000  # square units
+_QUICK_COST = 0.1
 
 
 @dataclass(slots=True)
@@ -22,31 +24,33 @@ class Transcript:
     lines: list[Placed] = field(default_factory=list)
     words: list[Placed] = field(default_factory=list)
     work: float = 0  # the length of the lines that were tried, counted in their own heights
-    illegible: float = 0  # the part of that work that gave no sure reading
+    cost: float = 0  # the same, with less for the lines that the quick reader settled
+    illegible: float = 0  # the part of the work that gave no sure reading
     is_whole: bool = True
 
 
 def transcribe(
-    pixels: Pixels, origin: tuple[float, float], scale: float, allowance: float, budget: Budget
+    pixels: Pixels, origin: tuple[float, float], scale: float, allowance: float, budget: Budget, *, thorough: bool
 ) -> Transcript:
     """Read grey pixels that show the sheet from `origin` on. Beyond the allowance, running text is left out."""
     picture, transcript = Image.fromarray(pixels), Transcript()
     area = pixels.size / scale**2
     wanted = _SMALL_FINDER_SCALE if area < _SMALL_FIGURE else _FINDER_SCALE
-    strips = find_strips(picture, wanted / scale)
+    strips = find_strips(picture, wanted / scale, thorough=thorough)
 
     def place(rect: Rect) -> Rect:
         x, y = origin
         return x + rect[0] / scale, y + rect[1] / scale, x + rect[2] / scale, y + rect[3] / scale
 
-    reader = LineReader(picture)
+    reader = LineReader(picture, thorough=thorough)
     for strip in _by_prominence(strips) if sum(map(_work, strips)) > allowance else strips:
         budget.check_time()
-        if transcript.work > allowance:
+        if transcript.cost > allowance:
             transcript.is_whole = False
             break
         transcript.work += _work(strip)
         line = reader.read(strip)
+        transcript.cost += _work(strip) * (_QUICK_COST if line and line.reading.is_quick else 1)
         transcript.illegible += _work(strip) if not line or line.reading.certainty < 0.9 else 0
         if line:
             transcript.lines.append((line.reading.text.strip(), place(strip.bounds())))

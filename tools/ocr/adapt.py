@@ -1,7 +1,6 @@
-"""Rebuild the two OCR networks that ship in the package: `python -m tools.ocr_models WHEEL`.
+"""Adapt the full finder and reader from PaddleOCR's: `python -m tools.ocr.adapt WHEEL`.
 
-WHEEL is what `pip download --no-deps rapidocr==3.10.0` fetches. The tool needs `pip install onnx ml_dtypes`.
-Run `tools.ocr_cyrillic` after it.
+WHEEL is what `pip download --no-deps rapidocr==3.10.0` fetches.
 """
 
 import hashlib
@@ -93,19 +92,13 @@ def _multiply_matrices(model: Any) -> None:
 
 
 def _return_best(model: Any) -> None:
-    """Return each step's likeliest character and its probability, in place of all 18,710 probabilities.
-
-    What the network makes of each step's shapes is returned too, since the Cyrillic reader works from that.
-    """
+    """Return each step's likeliest character and its probability, in place of all 18,710 probabilities."""
     graph = model.graph
     likelihoods = graph.output.pop().name
     graph.node.append(helper.make_node("ArgMax", [likelihoods], ["best"], axis=2, keepdims=0))
     graph.node.append(helper.make_node("ReduceMax", [likelihoods], ["certainty"], axes=[2], keepdims=0))
     graph.output.append(helper.make_tensor_value_info("best", onnx.TensorProto.INT64, [None, None]))
     graph.output.append(helper.make_tensor_value_info("certainty", onnx.TensorProto.FLOAT, [None, None]))
-    (pooled,) = (node.output[0] for node in graph.node if node.op_type == "AveragePool")
-    graph.node.append(helper.make_node("Squeeze", [pooled], ["shapes"], axes=[2]))
-    graph.output.append(helper.make_tensor_value_info("shapes", onnx.TensorProto.FLOAT, [None, None, None]))
 
 
 if __name__ == "__main__":
