@@ -288,8 +288,8 @@ def test_blurred_documents(picture, is_blurred):
 
 
 def test_a_long_scan_is_skimmed_and_says_so(monkeypatch):
-    monkeypatch.setattr(viewing, "_ALLOWANCE", 100)
-    monkeypatch.setattr(viewing, "_LEAST_ALLOWANCE", 100)
+    monkeypatch.setattr(viewing, "_ALLOWANCE", 40)
+    monkeypatch.setattr(viewing, "_LEAST_ALLOWANCE", 40)
     scan = written([*PROSE[:12], "", "", *MESSAGE], (1224, 600), height=22)
     seen, gaps = look_at(of_pages(2, lambda pdf: pictured(scan, (0, 200, 612, 300))(pdf, pdf.pages[1])))
     assert (gaps, seen.scope) == ([], "On the scanned page 2, only the most prominent lines were read.")

@@ -136,6 +136,11 @@ class Look:
             for code in codes:
                 self._add_code(code, rect, scale, None)
 
+    @property
+    def _is_lure_shaped(self) -> bool:
+        """Whether there is little text, and something to click or scan. OCR takes no short cut there."""
+        return len(self.text) < _LITTLE_TEXT and bool(self.clickable or self.sight.codes)
+
     def _view(self, figure: Figure) -> _View:
         self.viewing.budget.check_time()
         rect = _grown(figure.rect, self.sheet)
@@ -175,7 +180,7 @@ class Look:
             return None
         left, top, right, bottom = figure.rect
         is_sparse = len(self.text) < _LITTLE_TEXT
-        if self.every_word or (is_sparse and (self.clickable or self.sight.codes)):
+        if self.every_word or self._is_lure_shaped:
             return strokes.bounds
         is_at_edge = bottom < self.sheet.height * _LETTERHEAD or top > self.sheet.height * (1 - _LETTERHEAD)
         if is_at_edge and len(self.text) >= _NO_TEXT and strokes.letters < _MESSAGE and not asks_for_a_call(self.text):
@@ -202,7 +207,8 @@ class Look:
         share = 2 if is_first or self.clickable or self.sight.codes else self.pages_left
         allowance = max(viewing.allowance / min(share, self.pages_left), _LEAST_ALLOWANCE)
         origin = (view.rect[0] + left / scale, view.rect[1] + top / scale)
-        transcript = transcribe(pixels, origin, scale, allowance, viewing.budget, thorough=viewing.thorough)
+        thorough = viewing.thorough or self._is_lure_shaped
+        transcript = transcribe(pixels, origin, scale, allowance, viewing.budget, thorough=thorough)
         viewing.allowance -= transcript.cost
         if transcript.is_whole:
             view.known.transcripts[bounds] = transcript

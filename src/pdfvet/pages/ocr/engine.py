@@ -28,9 +28,10 @@ _NARROWED = 0.9  # the full reader's time grows with a line's length, but any na
 _LONGEST = 2800  # pixels of one line, which bounds a reader's memory
 _SURE = 0.94  # the two readers then differ in one or two characters of a hundred
 _LEAST_CERTAINTY = 0.85  # of a Cyrillic reading
-# A letter of another script, or what may be part of an address or a telephone number, where each character counts.
 _NEEDS_CARE = re.compile(
-    rf"[{alphabet.FOREIGN}{alphabet.CYRILLIC}@]|\w\.[^\W\d]{{2}}|://|\d{{3}}\W{{0,2}}\d{{3}}|(?:\d\W{{0,2}}){{9}}"
+    f"[{alphabet.FOREIGN}{alphabet.CYRILLIC}]"  # a letter of another script
+    r"|@|\w\.[^\W\d]{2}|://|\d{3}\W{0,2}\d{3}|(?:\d\W{0,2}){9}"  # an address or a number, where each character counts
+    r"|[a-z][;:|`^~¡¿][A-Za-z]"  # a speck that was taken for a sign, as happens over a photograph
 )
 _DOUBLE_L = re.compile(r"(?<=[A-Za-z][aeiou])l1(?![\w.-]*\.\w)")  # misread in typewriter fonts; a host name may mean it
 
