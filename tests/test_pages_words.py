@@ -9,6 +9,7 @@ from random import Random
 import numpy as np
 import pytest
 from page_helpers import (
+    FONT,
     MESSAGE,
     PROSE,
     TARGET,
@@ -108,6 +109,16 @@ def test_japanese_and_chinese(line):
 def test_the_short_cuts_read_what_the_whole_page_gives(way):
     quick, full = (first_page(PICTURED[way], PROSE[:20], thorough=thorough) for thorough in (False, True))
     assert (quick.text, quick.phones, quick.lettering) == (full.text, full.phones, full.lettering)
+
+
+@pytest.mark.parametrize("height", [20, 44, 90])
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 70)], ids=["dark", "light"])
+@pytest.mark.parametrize("face", ["DejaVuSans-Bold", "STIXGeneralItalic", "DejaVuSansMono"])
+def test_the_quick_networks_lose_no_address_that_the_full_ones_read(face, ink, paper, height):
+    picture = written(["pay.example.com"], (12 * height, 3 * height), ink, paper, height, FONT.with_stem(face))
+    edit = pictured(picture, (20, 40, 6 * height, 1.5 * height))
+    quick, full = (first_page(edit, thorough=thorough).addresses for thorough in (False, True))
+    assert quick == full == ("pay.example.com",)
 
 
 def test_a_pictured_button_labels_its_link():

@@ -1,4 +1,4 @@
-"""Train the quick finder to mark lines as the full one does: `python -m tools.ocr.quick_finder FONT_FOLDER PDF_FOLDER...`.
+"""Train the quick finder on the full one's answers: `python -m tools.ocr.quick_finder FONT_FOLDER PDF_FOLDER...`.
 
 It learns from pieces of real pages, with more words written over them. NOTICE.md says which.
 """

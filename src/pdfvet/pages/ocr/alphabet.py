@@ -3,7 +3,7 @@
 import re
 
 # The Cyrillic letters that look like Latin ones are read as those, and the word around them then decides.
-TWINS, LATIN_TWINS = "аеорсухіёїАВЕКМНОРСТХІЁЇ", "aeopcyxiëïABEKMHOPCTXIËÏ"  # noqa: RUF001
+TWINS, LATIN_TWINS = "аеорсухіёїАВЕКМНОРСТХІЁЇ", "aeopcyxiëïABEKMHOPCTXIËÏ"
 CYRILLIC = "бвгджзийклмнптфцчшщъыьэюяєБГДЖЗИЙЛПУФЦЧШЩЪЫЬЭЮЯЄ"
 ACCENTED = "àáâãäåæçèéêëìíîïñòóôõöøùúûüýßœąćęłńśźżğışčěřšůžășțőűÀÁÂÃÄÅÇÈÉÊËÍÏÑÓÔÕÖØÚÜĄĆĘŁŃŚŹŻĞİŞČŠŽ"
 FOREIGN = "\ufffd"  # a character of any other script

@@ -26,6 +26,7 @@ COARSE = 2  # a map of lines has half the picture's size
 FULL_HEIGHT, QUICK_HEIGHT = 48, 32  # pixels of a line, as the readers take it
 _NARROWED = 0.9  # the full reader's time grows with a line's length, but any narrower and it drops repeated digits
 _LONGEST = 2800  # pixels of one line, which bounds a reader's memory
+_ONE_SIGN = 1.5  # the length of a line of one character, in its heights
 _SURE = 0.94  # the two readers then differ in one or two characters of a hundred
 _LEAST_CERTAINTY = 0.85  # of a Cyrillic reading
 _NEEDS_CARE = re.compile(
@@ -62,6 +63,8 @@ def read_line(line: Image.Image, *, thorough: bool = False) -> Reading:
         quick = replace(quick, text=alphabet.respelled(quick.text))
     if quick.certainty >= _SURE and (is_cyrillic or not (thorough or _NEEDS_CARE.search(quick.text))):
         return quick
+    if line.width < _ONE_SIGN * line.height and not thorough and not quick.text.strip().isdigit():
+        return Reading("", [], 0, is_quick=True)  # a symbol or a speck, of which pictures have many
     size = (_width(line, FULL_HEIGHT * _NARROWED), FULL_HEIGHT)
     full = _read(READER, np.asarray(ImageOps.autocontrast(line).resize(size, Image.Resampling.BILINEAR)), _characters())
     # The full reader passes over Cyrillic letters, or takes them for others with little certainty.
