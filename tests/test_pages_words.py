@@ -241,6 +241,22 @@ def test_a_font_that_names_other_letters(way, lines):
     assert first_page(LIES[way], lines).text.splitlines() == [*lines, *MESSAGE]
 
 
+@pytest.mark.parametrize("matrix", ["1 0 0 1 72 300", "0 1 -1 0 300 72"], ids=["level", "upright"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_letters_that_are_set_one_by_one_make_lines(count, matrix):
+    """Browsers print so, and PDFium takes a sparse page of it for vertical writing."""
+    lines = ["a tiny little list: lit.example.com/it", "or call 1-800-555-0142"][:count]
+
+    def edit(pdf, page):
+        font = page.add_resource(Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Courier), Name.Font)
+        for row, line in enumerate(lines):
+            letters = " 7.2 0 Td ".join(f"({letter}) Tj" for letter in line)
+            adding(f"BT {font} 12 Tf {matrix} Tm 0 {-13 * row} Td {letters} ET")(pdf, page)
+
+    page = first_page(edit)
+    assert (page.text.split(), page.addresses) == (" ".join(lines).split(), ("lit.example.com/it",))
+
+
 def test_text_that_is_drawn_twice_to_look_bold_is_no_lie():
     page = first_page(adding(writing(SECRET) + " " + writing(SECRET, (72.2, 300))))
     assert (page.text, page.lettering, page.hidden_text) == (SECRET + "\n", "text", "")

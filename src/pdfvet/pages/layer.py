@@ -7,11 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from pdfvet.pages.pdfium import call
-from pdfvet.pages.sheet import Rect, Sheet, around, transformed
+from pdfvet.pages.sheet import BAR, Rect, Sheet, around, transformed
 
 Placed = tuple[str, Rect]
 # PDFium joins a word that is broken over two lines, and leaves a mark for the hyphen.
 _HYPHEN = re.compile("[\x02\ufffe]")
+_STRAY_LINE, _FEW_STRAYS = re.compile(r"\n..?\r"), 4
 _BROKEN_ADDRESS = re.compile(r"(?<!\S)(?=\S*?\w[./]\w)\S*[\x02\ufffe]\S*")
 
 
@@ -84,6 +85,25 @@ class TextLayer:
         for match in re.finditer(pattern, self.raw):
             if rect := self.span(*match.span()):
                 yield tidy(match[0]).strip(), rect
+
+
+def read_layer(sheet: Sheet) -> TextLayer:
+    """Return the page's text, in whole lines.
+
+    Where each letter is set on its own, as browsers do, PDFium guesses the direction of writing from the room that
+    the text takes, and on a sparse page may give a letter a line. A bar across the page settles the guess.
+    """
+    layer = TextLayer(sheet)
+    if len(_STRAY_LINE.findall(layer.raw)) > max(len(layer.raw) / 20, _FEW_STRAYS):
+        for upright in (False, True):
+            with sheet.with_bar(upright=upright):
+                other = TextLayer(sheet)
+            other.raw = other.raw.removesuffix(BAR)
+            if other.raw.count("\n") < layer.raw.count("\n") / 3:
+                layer.close()
+                return other
+            other.close()
+    return layer
 
 
 def tidy(text: str) -> str:

@@ -43,7 +43,7 @@ class Viewer:
     def __init__(self, data: bytes, passwords: Sequence[bytes]) -> None:
         self._data, self._passwords = data, passwords
         self.needs_password = False  # known once it has been asked for a page or their number
-        self._page = None
+        self.document = self._page = None  # the copy that the last page came from, and that page
         self._opened: dict[Callable[[bytes, bytes], bytes], tuple[Any, bytes]] = {}
 
     @property
@@ -56,7 +56,7 @@ class Viewer:
         for document in self._documents():
             if page := raw.FPDF_LoadPage(document, index):
                 raw.FPDF_ClosePage(self._page)  # only now, so that the fonts which both use stay loaded
-                self._page = page
+                self.document, self._page = document, page
                 return page
         raise UnviewableError(f"Page {index + 1} cannot be shown.")
 

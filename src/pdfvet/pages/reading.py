@@ -14,7 +14,7 @@ from pdfvet.pages.content import Content
 from pdfvet.pages.drawing import PICTURE, TEXT, Drawing
 from pdfvet.pages.figures import find_figures, whole_page
 from pdfvet.pages.hidden import hidden_text
-from pdfvet.pages.layer import Placed, TextLayer
+from pdfvet.pages.layer import Placed, TextLayer, read_layer
 from pdfvet.pages.seen import Line, Page, PageLink
 from pdfvet.pages.sheet import Sheet
 from pdfvet.pages.spots import Spot
@@ -103,11 +103,11 @@ class PageReader:
         hidden = hidden_text(sheet, drawing, suspect_all=self._thorough or content.may_hide_text)
         unseen = ""
         if len(hidden):
-            runs = np.setdiff1d(runs, hidden)
-            with sheet.without(drawing.objects(runs)), closing(TextLayer(sheet)) as layer:
+            runs = np.setdiff1d(runs, hidden, assume_unique=True)
+            with sheet.without(drawing.objects(runs)), closing(read_layer(sheet)) as layer:
                 unseen = layer.text
         stack.enter_context(sheet.without(drawing.objects(hidden)))
-        layer = stack.enter_context(closing(TextLayer(sheet)))
+        layer = stack.enter_context(closing(read_layer(sheet)))
         clickable = [sheet.place(*spot.rect) for spot in spots]
         look = self._viewing.begin(sheet, clickable, layer.raw, pages_left, every_word=every_word)
         page = whole_page(drawing, sheet.width, sheet.height)

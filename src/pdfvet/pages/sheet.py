@@ -18,6 +18,7 @@ Rects = NDArray[np.float32]  # one in each row
 Pixels = NDArray[np.uint8]
 Matrix = tuple[float, float, float, float, float, float]  # as in PDF
 
+BAR = "H" * 150
 _A4_WIDTH, _A4_HEIGHT = 595, 842
 _MOST_SHEETS = 6  # a page is never taken to be larger than this many of A4, however long it is
 _MOST_SIDE = 20_000
@@ -40,7 +41,7 @@ class Sheet:
             raw.FPDFPage_SetCropBox(self.page, *self._bounds)
             if raw.FPDFPage_Flatten(self.page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_SUCCESS:
                 self.page = viewer.load(index)
-        self.handle = address(self.page)
+        self.handle, self._document = address(self.page), viewer.document
 
     def place(self, left: float, bottom: float, right: float, top: float) -> Rect:
         """Return where a rectangle in the page's own coordinates is shown."""
@@ -78,6 +79,18 @@ class Sheet:
         finally:
             for handle in objects:
                 activate(handle, True)
+
+    @contextmanager
+    def with_bar(self, *, upright: bool) -> Iterator[None]:
+        """End the page's text for a while with BAR, which reaches along one whole edge."""
+        bar = raw.FPDFPageObj_NewTextObj(self._document, b"Helvetica", max(max(self.points) / 100, 4))
+        raw.FPDFText_SetText(bar, (ctypes.c_ushort * (len(BAR) + 1))(*BAR.encode()))
+        raw.FPDFPageObj_Transform(bar, *((0, 1, 1, 0) if upright else (1, 0, 0, 1)), 0, 0)
+        raw.FPDFPage_InsertObject(self.page, bar)
+        try:
+            yield
+        finally:
+            raw.FPDFPageObj_SetIsActive(bar, False)
 
     def _render(self, pixels: Pixels, layout: int, left: int, top: int, scale: float, flags: int) -> None:
         bitmap = raw.FPDFBitmap_CreateEx(*pixels.shape[1::-1], layout, pixels.ctypes.data, pixels.strides[0])
