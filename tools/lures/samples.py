@@ -22,6 +22,8 @@ _WEIGHTS = {
     "third-party": 1,
     "other-site": 0.6,
     "imitated": 2,
+    "false-label": 2,
+    "personal": 1.5,
     "portal": 2,
 }
 _REAL_WEIGHT = 5
@@ -71,11 +73,11 @@ def _planted(page: Page, random: Random) -> Page:
     start = random.randrange(len(lines)) if random.random() < 0.7 else 0
     lines = lines[start : start + random.choice([2, 5, 12, 40])]
     words = [word.lower() for word in page.text.split() if word.isascii() and word.isalpha()] or ["a"]
-    host = random.choice(["www.", "www.", "", f"{random.choice(words)}."])
+    host = random.choice(["www.", "www.", "", f"{random.choice([*words[:9], 'files', 'downloads'])}."])
     host += random.choice(["", "", "-"]).join(random.choices(words, k=2))
     host += random.choice([".example"] * 12 + [".github.io", ".wordpress.com"])
     target = f"https://{host}/{'/'.join(random.choices(words, k=random.choice([0, 1, 1, 2])))}"
-    if len("".join(lines)) > 300 and random.random() < 0.3:  # a manual links to downloads, and a letter to its reader
+    if len("".join(lines)) > 300 and random.random() < 0.5:  # a manual links to downloads, and a letter to its reader
         target += random.choice(["", "", "setup", "-installer"])
         target += random.choice(
             [".exe", ".exe", ".msi", ".zip", ".zip", ".tar.gz", ".dmg", ".pdf", "?email=reader@b.example"]
@@ -116,7 +118,7 @@ def _sample(document: corpus.Document, fold: int, random: Random) -> Sample:
         document.family,
         document.is_lure,
         _WEIGHTS.get(origin, 1),
-        teaches_words=origin in ("written", "small-print", "shortened", "picture", "tracked"),
+        teaches_words=origin in ("written", "small-print", "shortened", "picture", "tracked", "job-host"),
         is_evasive=is_evasive,
         is_independent=document.batch != corpus.EXTRA,
     )

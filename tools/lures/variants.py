@@ -24,6 +24,7 @@ _NOT_PLAIN = {"brand", "service", "shared", "public", "program", "archive"}
 _BRAND_LINKS = ("microsoft", "adobe", "google", "apple", "paypal", "docusign", "linkedin", "dropbox", "amazon")
 _MENTIONED = ("PayPal", "Mastercard", "Apple Pay", "Facebook", "Instagram", "Microsoft Teams", "DHL", "Zoom", "Amazon")
 _TRACKERS = ("click", "clicks", "links", "track", "trk", "email", "news", "mailing", "go", "r", "t", "c")
+_JOBS = ("billing", "pay", "invoices", "portal", "files", "downloads", "docs", "tickets", "shop", "app", "my", "forms")
 _SMALL_PRINT = ("Privacy", "Terms of use", "Help", "Contact us", "Legal", "About", "Security", "Cookies")
 _FREE_HOSTS = ("pages.dev", "web.app", "github.io", "s3.amazonaws.com", "weebly.com", "workers.dev", "netlify.app")
 
@@ -89,6 +90,12 @@ class Variants:
         changes = [*(self._of_lure if document.is_lure else self._of_honest)(document, offer)]
         if offer.kind == "link" and self._random.random() < (0.15 if document.is_lure else 0.3):
             changes.append(("tracked", document.is_lure, self._tracked(document, offer)))
+        is_movable = document.is_lure or ("owner-heads" in offer.traits and "brand" not in offer.traits)
+        if is_movable and self._random.random() < (0.15 if document.is_lure else 0.4):
+            # A host that is named for its job is as likely on either side.
+            site = self._random.choice(["example", hosts.describe(self._random.choice(self._plain_hosts)).site])
+            moved = document.body.replace(urls.parse(offer.written).host, f"{self._random.choice(_JOBS)}.{site}")
+            changes.append(("job-host", document.is_lure, moved))
         for name, is_lure, body in changes:
             if body != document.body:
                 blurred = name == "blurred"
