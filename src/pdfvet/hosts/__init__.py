@@ -13,6 +13,7 @@ from publicsuffixlist import PSLFILE, PublicSuffixList
 # Tests and training text use these in place of real endings, so each stands for whichever ending a list knows.
 RESERVED_ENDINGS = ("example", "test", "invalid")
 _RESERVED_DOMAINS = (".example.com", ".example.net", ".example.org")  # and these stand for .example
+_JOBS = ("www", "mail", "shop", "cloud", "file", "web")  # but mail.example.com is a host of example.com, not mail.ru
 _LOCAL_SUFFIXES = (".local", ".lan", ".internal", ".corp", ".home.arpa", ".localhost")
 _LOCAL_NETWORKS = (
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16", "0.0.0.0/8"),
@@ -87,7 +88,7 @@ def is_reserved(host: str) -> bool:
 
 
 def _shortened(host: str) -> str:
-    return host[:-4] if host.endswith(_RESERVED_DOMAINS) and host[:-12] != "www" else host
+    return host[:-4] if host.endswith(_RESERVED_DOMAINS) and host[:-12] not in _JOBS else host
 
 
 def _public_part(site: str) -> list[str]:
