@@ -3,17 +3,16 @@
 import argparse
 import compileall
 import platform
-import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice, pairwise
 from pathlib import Path
 
+from office_set import has_text
 from processes import CORES, Measured, measure
 
 import pdfvet
@@ -36,12 +35,7 @@ class Benchmark:
     def tools(self) -> Iterator[Row]:
         """Whole processes on one core"""
         yield "Tool", "Files", "Files/s", "MB/s", "Median ms", "99th pct. ms", "Peak MiB", "CPU s", "pdfvet's lead"
-        listing = self._listing(self.files)
-        commands = {"pdfvet scan --jobs 1": [*SCAN, "--jobs", 1, *self.files]}
-        if shutil.which("clamscan"):
-            (database := self.scratch / "one.hdb").write_text(f"{'0' * 32}:1:Nothing\n")
-            version = subprocess.check_output(["clamscan", "--version"], text=True).split("/")[0].strip()
-            commands[version] = ["clamscan", "--no-summary", "--database", database, "--file-list", listing]
+        listing, commands = self._listing(self.files), self._scanners(self.files)
         ours, *others = self._medians(list(commands.values()), len(self.files))
         # A batch hands over its reports in groups, so the time of each file comes from a run of single calls.
         single = measure([sys.executable, ONE_BY_ONE, "pdfvet", listing])
@@ -54,6 +48,17 @@ class Benchmark:
         for tool in ("pdfid", "quicksand"):
             run = measure([self.options.rivals_python, ONE_BY_ONE, tool, self._listing(sample)])
             yield _tool_row(tool, sample, run, run, pace) if run.line_times else (f"{tool} is not installed",)
+
+    def kinds(self) -> Iterator[Row]:
+        """Milliseconds for a file on one core, by what its first page is"""
+        yield "First page", "Files", *self._scanners(self.files), "pdfvet's lead"
+        texts = {path for path in self.files if has_text(path.read_bytes())}
+        groups = {"Text": sorted(texts), "Scan or picture": sorted({*self.files} - texts), "All": self.files}
+        for name, files in groups.items():
+            if files:
+                runs = self._medians(list(self._scanners(files).values()), len(files))
+                times = (f"{run.seconds * 1000 / len(files):.1f}" for run in runs)
+                yield name, f"{len(files):,}", *times, f"{runs[-1].seconds / runs[0].seconds:.2f}"
 
     def cold(self) -> Iterator[Row]:
         """Cold start, on a small file"""
@@ -84,14 +89,13 @@ class Benchmark:
             run = _complete(measure([*SCAN, "--jobs", 1, "--format", "jsonl", folder]), count)
             yield f"{count:,}", f"{run.peak_bytes / MIB:.0f}", f"{count / run.seconds:,.0f}"
 
-    def sizes(self) -> Iterator[Row]:
-        """One large PDF, with a page for every 20 kB"""
-        yield "MB", "Seconds", "ms per MB", "Peak MiB"
-        for size in (20, 60, 200):
-            _write_large_pdf(path := self.scratch / "large.pdf", size * MB)
-            subprocess.run([*SCAN, "--quiet", path], check=True, capture_output=True)  # it must be read whole
-            (run,) = self._medians([[*SCAN, path]], 1)
-            yield size, f"{run.seconds:.2f}", f"{run.seconds * 1000 / size:.1f}", f"{run.peak_bytes / MIB:.0f}"
+    def _scanners(self, files: list[Path]) -> dict[str, list[object]]:
+        commands = {"pdfvet scan --jobs 1": [*SCAN, "--jobs", 1, *files]}
+        if shutil.which("clamscan"):
+            (database := self.scratch / "one.hdb").write_text(f"{'0' * 32}:1:Nothing\n")
+            version = subprocess.check_output(["clamscan", "--version"], text=True).split("/")[0].strip()
+            commands[version] = ["clamscan", "--no-summary", "--database", database, *files]
+        return commands
 
     def _medians(self, commands: list[list[object]], lines: int, cores: int = 1) -> list[Measured]:
         """Run the commands in turns, so that a change in the machine's speed meets them all."""
@@ -121,33 +125,11 @@ def _tool_row(name: str, files: list[Path], run: Measured, single: Measured, our
     speeds = f"{len(files) / run.seconds:,.1f}", f"{pace / MB:.1f}"
     times = f"{statistics.median(gaps):.2f}", f"{gaps[len(gaps) * 99 // 100]:.1f}"
     costs = f"{run.peak_bytes / MIB:.0f}", f"{run.cpu_seconds:.2f}"
-    return name, f"{len(files):,}", *speeds, *times, *costs, f"{our_pace / pace:.1f}"
-
-
-def _write_large_pdf(path: Path, size: int) -> None:
-    chance, pages, offsets = random.Random(0), size // 20_000, []
-    with path.open("wb") as file:
-
-        def add(body: bytes) -> None:
-            offsets.append(file.tell())
-            file.write(b"%d 0 obj\n%s\nendobj\n" % (len(offsets), body))
-
-        file.write(b"%PDF-1.7\n")
-        add(b"<< /Type /Catalog /Pages 2 0 R >>")
-        kids = b" ".join(b"%d 0 R" % (3 + 2 * page) for page in range(pages))
-        add(b"<< /Type /Pages /Count %d /Kids [%s] >>" % (pages, kids))
-        for page in range(pages):
-            add(b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents %d 0 R >>" % (4 + 2 * page))
-            content = zlib.compress(b"BT <%s> Tj ET" % chance.randbytes(16_900).hex().encode(), 1)
-            add(b"<< /Filter /FlateDecode /Length %d >>\nstream\n%s\nendstream" % (len(content), content))
-        table, count = file.tell(), len(offsets) + 1
-        file.write(b"xref\n0 %d\n0000000000 65535 f \n" % count)
-        file.writelines(b"%010d 00000 n \n" % offset for offset in offsets)
-        file.write(b"trailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n" % (count, table))
+    return name, f"{len(files):,}", *speeds, *times, *costs, f"{our_pace / pace:.2f}"
 
 
 def main() -> None:
-    parts = ["tools", "cold", "workers", "memory", "sizes"]
+    parts = ["kinds", "tools", "cold", "workers", "memory"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
