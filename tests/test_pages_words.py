@@ -167,6 +167,7 @@ HIDDEN = {
 }
 SHOWN = {
     "white on blue": adding(f"0 0 1 rg 60 280 300 50 re f 1 g {writing(SECRET)}"),
+    "red on green": adding(f"0 0.5 0 rg 60 280 300 50 re f 1 0 0 rg {writing(SECRET)}"),
     "in a frame": adding(f"{writing(SECRET)} 60 280 300 50 re S"),
     "small print": adding(writing(SECRET, size=4)),
     "stroked in black": adding(f"1 g 1 Tr {writing(SECRET)}"),

@@ -12,7 +12,7 @@ _TINY = 1.6  # units: a run of text that is lower is a speck, unless it is a dot
 _SMALLEST_GROUND = 3  # a thinner shape is a rule, which neither covers text nor is its ground
 _MOST_PAIRS = 2_000_000
 _SCALE, _COARSE = 1.5, 0.3
-_GREY = np.array([0.3, 0.59, 0.11, 0])
+_GREY = np.array([0.3, 0.59, 0.11])
 
 
 def hidden_text(sheet: Sheet, drawing: Drawing, *, suspect_all: bool) -> Rows:
@@ -40,7 +40,7 @@ def _is_speck(sheet: Sheet, drawing: Drawing, rows: Rows) -> NDArray[np.bool_]:
 def _may_be_hidden(sheet: Sheet, drawing: Drawing, rows: Rows) -> NDArray[np.bool_]:
     """Clear the runs that have nothing over them, and that stand out from the plain colour under them."""
     colours = drawing.fetch("FPDFPageObj_GetFillColor", rows, 4)
-    ink, ground = colours @ _GREY, np.full(len(rows), 255.0)
+    ink, ground = colours[:, :3].astype(float), np.full((len(rows), 3), 255.0)
     is_doubtful = np.zeros(len(rows), bool)
     others = np.flatnonzero((drawing.kinds != TEXT) & (np.minimum(*drawing.sizes.T) >= _SMALLEST_GROUND))
     if len(others):
@@ -57,11 +57,13 @@ def _may_be_hidden(sheet: Sheet, drawing: Drawing, rows: Rows) -> NDArray[np.boo
         if len(touched := np.flatnonzero(overlaps.any(1))):
             last = others[len(others) - 1 - overlaps[touched, ::-1].argmax(1)]
             grounds, which = np.unique(last, return_inverse=True)
-            ground[touched] = (drawing.fetch("FPDFPageObj_GetFillColor", grounds, 4) @ _GREY)[which]
+            ground[touched] = drawing.fetch("FPDFPageObj_GetFillColor", grounds, 4)[which, :3]
             is_doubtful[touched] = last > rows[touched]
             if len(pictured := touched[(drawing.kinds[last] != SHAPE) & (last < rows[touched])]):
-                ground[pictured] = _grounds(sheet, drawing, rows[pictured])
-    is_doubtful |= np.abs(ink - ground) * colours[:, 3] < _LEAST_CONTRAST * 255
+                ground[pictured] = _grounds(sheet, drawing, rows[pictured])[:, None]
+                ink[pictured] = ink[pictured] @ _GREY[:, None]
+    # Red on green is plain to see, though both are the same grey.
+    is_doubtful |= np.abs(ink - ground) @ _GREY * colours[:, 3] < _LEAST_CONTRAST * 255
     return is_doubtful
 
 
