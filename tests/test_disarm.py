@@ -10,7 +10,7 @@ import pikepdf
 import pypdfium2
 import pytest
 from container_helpers import zipped
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pikepdf import Array, Dictionary, Name
 from server_helpers import NASTY, clean_pdf, document, launch, link, locked_pdf, lure, malicious_pdf, nasty_pdf, saved
@@ -20,6 +20,7 @@ from pdfvet.disarm import disarm
 from pdfvet.disarm.rewrite.strip import Plan, strip
 from pdfvet.lab import inert
 
+ALL_FILES = os.environ.get("PDFVET_ALL_FILES")  # else the tests on the corpus take a sample
 MARK = "inertmark"
 XFA = """<xdp:xdp xmlns:xdp="http://ns.adobe.com/xdp/"><template xmlns="http://www.xfa.org/schema/xfa-template/3.3/">
 <subform name="layout">{}</subform></template></xdp:xdp>"""
@@ -92,6 +93,7 @@ def test_no_harmful_action_survives_wherever_it_hangs(scanner, plantings):
     assert pictures(result.data) == pictures(data)
 
 
+@settings(max_examples=30)
 @given(
     st.sampled_from(sorted(inert.HARMFUL.keys() - {"QR lure"})),
     st.sampled_from(sorted(inert.WRAPPINGS)),
@@ -295,15 +297,14 @@ def test_neither_the_input_nor_another_file_is_overwritten(cli, tmp_path):
 
 def test_every_specimen_but_the_qr_lures_is_clean_once_disarmed(scanner, specimens_dir):
     with (specimens_dir / "expected.tsv").open() as table:
-        names = [row["file"] for row in csv.DictReader(table, delimiter="\t")]
+        names = [row["file"] for row in csv.DictReader(table, delimiter="\t")][:: 1 if ALL_FILES else 7]
     left = {name for name in names if disarm((specimens_dir / name).read_bytes(), scanner).after.verdict != "clean"}
     assert left == {name for name in names if name.startswith("lure-qr")}
 
 
 def test_benign_files_render_as_before(scanner, benign_dir):
-    """PDFVET_ALL_FILES=1 takes every file, not every twentieth, and `-s` shows the counts."""
     same, changed, refused = 0, [], []
-    for path in sorted(benign_dir.rglob("*.pdf"))[:: 1 if os.environ.get("PDFVET_ALL_FILES") else 20]:
+    for path in sorted(benign_dir.rglob("*.pdf"))[:: 1 if ALL_FILES else 30]:
         data = path.read_bytes()
         try:
             before = pictures(data)

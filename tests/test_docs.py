@@ -22,6 +22,7 @@ from pdfvet.settings import parse_limit
 PAGES = {path.stem: path for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md"))}
 # These wait for clients, download data or take minutes. The tests of each command run it on small inputs.
 NOT_RUN = re.compile(r"serve|--cluster|train|evaluate|reproduce|synthesize|stress|promote|--model live")
+QUOTE = re.compile("“.*?”")  # a refitted lure model may quote another sentence
 
 
 def text(page):
@@ -56,7 +57,8 @@ def test_the_commands_print_what_is_shown(page, cli):
     shown = re.findall(r"^\$ pdfvet (scan .*)\n((?:[^$`\n].*\n)+)", text(page), re.MULTILINE)
     assert shown
     for arguments, output in shown:
-        assert cli(*shlex.split(arguments), cwd=ROOT).stdout == output
+        printed = cli(*shlex.split(arguments), cwd=ROOT).stdout
+        assert QUOTE.sub("", printed) == QUOTE.sub("", output)
 
 
 @pytest.mark.parametrize("page", ["README", "scanning", "disarm", "models", "pages"])
