@@ -63,6 +63,11 @@ HIDDEN = {
     "escape that is no hexadecimal": on_open(b"<< /S /L#5Hunch /F (cmd.exe) >>"),
     "minus in a reference": script(b"5- 0 R", stream(CALL)),
     "reference that overflows": script(b"4294967301 0 R", stream(CALL)),
+    "reference with an exponent": raw_pdf(b"<< /EF << /F 50e-1 0 R >> >>", stream(PROGRAM)),
+    "stray endobj before a stream": script(b"5 0 R", stream(CALL, b"/X [] endobj")),
+    "needless escape in a byte order mark": on_open(
+        b"<< /S /Thread /F (\\\xfe\xff%s) >>" % SHARE.decode().encode("utf-16-be")
+    ),
     "stray stream": on_open(b"<< /X stream /S /Launch /F (cmd.exe) >>"),
     "stray stream after a dictionary": on_open(b"<< /X << /Y <<>> stream >> /S /Launch /F (cmd.exe) >>"),
     "string that opens in a hexadecimal one": on_open(b"<< /X <\n9 0 obj (> /S /Launch /F (cmd.exe) >> )"),

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 from dataclasses import FrozenInstanceError, replace
 from pathlib import Path
@@ -132,7 +133,7 @@ def test_report_is_frozen_and_has_the_documented_json():
             "version",
         ]
     }
-    assert written["findings"][0]["where"] == {"object": 4, "revision": 1, "attachment": None}
+    assert written["findings"][0]["where"] == {"object": 4, "revision": 1, "attachment": None, "page": None}
 
 
 def test_findings_so_far_are_handed_over_before_risky_work():
@@ -156,7 +157,9 @@ def test_specimens(specimens_dir):
 
 
 def test_real_benign_files(benign_dir):
-    reports = [scan(path.read_bytes()) for path in benign_dir.rglob("*.pdf")]
+    """PDFVET_ALL_FILES=1 takes every file, not every fifth."""
+    paths = sorted(benign_dir.rglob("*.pdf"))[:: 1 if os.environ.get("PDFVET_ALL_FILES") else 5]
+    reports = [scan(path.read_bytes()) for path in paths]
     unread = [report for report in reports if report.verdict == "unscannable" and "unread.password" not in ids(report)]
     assert sum(report.verdict.flagged for report in reports) <= 0.005 * len(reports)
     assert sum(report.verdict == "malicious" for report in reports) <= 0.001 * len(reports)

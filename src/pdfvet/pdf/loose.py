@@ -20,6 +20,7 @@ NAME = re.compile(rb"/(?=((?:#[0-9A-Fa-f].|" + REGULAR + rb"){0,300}+))", re.DOT
 _NAME_STOPS = (re.compile(ANY_SPACE + rb"|[()<>\[\]{}/%]|\Z"), re.compile(rb"(?!" + REGULAR + b")"))
 _ANY_ESCAPE = re.compile(rb"#(.)(.)", re.DOTALL)
 _NUMBER = re.compile(NUMBER)
+_WITH_EXPONENT = re.compile(rb"[-+]?(?:\d++\.?\d*+|\.\d++)[eE][-+]?\d++")  # as pdf.js reads numbers
 _REST_OF_REFERENCE = re.compile(GAP + rb"*+(?:" + NUMBER + rb")?" + GAP + rb"*+R")
 _LEADING_INTEGER = re.compile(rb"[-+]*+(\d*+)")
 _JUNK = re.compile(rb"[^\0-\x20\x80\xff()<>\[\]/%\d]++|[^>\]]", re.DOTALL)
@@ -146,8 +147,11 @@ def _scalar(data: bytes, position: int) -> tuple[list[Value], int] | None:
         return list(names), name.start(1) + min(names.values())
     if number := _NUMBER.match(data, position):
         readings: list[Value] = integer_readings(number[0])
-        rest = _REST_OF_REFERENCE.match(data, number.end())
-        return ([Ref(item) for item in readings if item >= 0], rest.end()) if rest else (readings, number.end())
+        end = number.end()
+        if (power := _WITH_EXPONENT.match(data, position)) and abs(scaled := float(power[0])) < 2**32:
+            readings, end = [*readings, int(scaled)], power.end()
+        rest = _REST_OF_REFERENCE.match(data, end)
+        return ([Ref(item) for item in readings if item >= 0], rest.end()) if rest else (readings, end)
     return None
 
 

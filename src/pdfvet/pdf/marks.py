@@ -28,7 +28,7 @@ _NAME_ENDS = b"\0\t\n\v\f\r ()<>[]{}/%\x80\xff"
 # A string that could be a network path, or in disguise. Others are too likely to occur by chance in compressed data.
 _ODD_VALUE = re.compile(
     rb"\((?:[\\/][\\/\w\r\n?]|[fF][iI\\]|[sScCaAnNdD]\w{2,3}:|[LGSI][a-z\\]{2}|[\s\"\0\x1b]++[\\/fFe]|\xfe\xff|\xff\xfe|\xef\xbb"
-    rb"|[ -~]{0,3}[\0\x1b\\][ -~]{2})|<(?!<)[!-~\s]{6}|%[ -~]*+[\r\n]"
+    rb"|\\[\s\"\0\x1b\xfe\xff\xef]|[\xfe\xff\xef]\\|[ -~]{0,3}[\0\x1b\\][ -~]{2})|<(?!<)[!-~\s]{6}|%[ -~]*+[\r\n]"
 )
 _KEY = rb"/(U?F|DOS|Unix|Mac|S)"
 PATTERNS = {

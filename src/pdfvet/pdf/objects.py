@@ -25,6 +25,7 @@ _LAST_BRACKET = re.compile(rb"(?:>>|\])" + GAP + rb"*+(?:endobj|stream|startxref
 _LINE_END = re.compile(rb"(?:[ \t]*+(?:\r\n|\n|\r))?")
 _AFTER_STREAM = re.compile(SPACE + rb"*+(?:endobj|\d++\s++\d++\s*+obj|xref|trailer|\Z)")
 _GOES_ON = re.compile(rb"\s*+\d*+\s*+R")  # a number that is the start of a reference
+_KEYWORDS = (b"stream", b"endobj")
 _INDIRECT = (Ref, Choices, type(None))
 _SHORT_LIST = 256
 _REREAD_FACTOR = 8  # objects may overlap, but not so much that reading them all takes quadratic time
@@ -309,8 +310,8 @@ class ObjectStore:
                 last = keyword.end() if (keyword := STREAM_KEYWORD.match(data, end)) else max(end, following)
             elif data.find(b"<<", start, end) >= 0:
                 last = _LAST_BRACKET.search(data, max(data.rfind(b">>", start, end), start)).end()  # type: ignore[union-attr]
-                # A stray `stream` doesn't end a dictionary for every reader.
-                if data.startswith(b"stream", end) and (later := _LAST_BRACKET.search(data, last, following)):
+                # A stray keyword doesn't end a dictionary for every reader.
+                if data.startswith(_KEYWORDS, end) and (later := _LAST_BRACKET.search(data, last, following)):
                     last = later.end() if later[0] else last
             else:
                 last = end

@@ -130,6 +130,7 @@ def strings_or_streams(store: ObjectStore, value: Value, limit: str = "decoded_b
         number = value[-1] if type(value) is Choices else value
         store.budget.record(Unread.DAMAGED, f"Object {number!r:.20}, which holds active content, is missing.")
         store.is_in_doubt = True
+    store.is_in_doubt |= any(type(item) is dict and "Length" in item for item in found)  # it has lost its data
     streams = [data for item in found if type(item) is Stream for data in read(store, item, limit)]
     return streams + [item for item in found if type(item) is bytes]
 
