@@ -53,7 +53,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         Scanner(jobs=1) as scanner,
-        pdfvet_server("--jobs", 1, "--clamd", "127.0.0.1:0") as server,
+        pdfvet_server("--jobs", 1, "--clamd-port", 0, "--pdf-only") as server,
     ):
         command, post = partial(partial, as_command, folder), partial(partial, over_http, server.port)
         ways: dict[str, Callable[[bytes], object]] = {
