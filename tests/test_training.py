@@ -11,7 +11,7 @@ from pdfvet.lab import datasets, learners
 from pdfvet.lab.inert import build, wrap
 from pdfvet.lab.learners import Learner
 from pdfvet.lab.training import evaluate, fit_system
-from pdfvet.models import SYSTEMS, load_model, shap
+from pdfvet.models import SYSTEMS, load_model
 from pdfvet.models.trees import Trees
 
 TRAIN, TEST = labelled(), labelled(90, seed=1)
@@ -43,7 +43,7 @@ def test_a_stored_forest_votes_as_scikit_learn_does():
     assert len(stored.nodes.value) > 30 * 64  # so a tree's leaves take several words
     booster = lightgbm.Booster(model_str=text.decode())
     assert np.array_equal(stored.score(inputs), booster.predict(inputs))
-    assert shap.contributions(stored.nodes, inputs[0]) == pytest.approx(
+    assert stored.explainer.contributions(inputs[0]) == pytest.approx(
         booster.predict(inputs[:1], pred_contrib=True)[0, :-1]
     )
 

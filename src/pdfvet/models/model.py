@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from pdfvet.errors import ModelError
 from pdfvet.features import COLUMNS
-from pdfvet.models import shap
 from pdfvet.models.frames import as_matrix
 from pdfvet.models.inputs import HARDENED_INPUTS, PAPER_INPUTS, Inputs
 from pdfvet.models.lure.model import LureModel
@@ -128,7 +127,7 @@ class Model:
     def contributions(self, row: Sequence[float]) -> list[tuple[str, float, float]]:
         """Return each input, its value and its push toward malicious (a SHAP value), strongest first."""
         inputs = np.array(self._row_inputs(row), float)
-        pushes = shap.contributions(self._route(self.score_row(row).evasive).nodes, inputs)
+        pushes = self._route(self.score_row(row).evasive).explainer.contributions(inputs)
         drivers = zip(self.inputs.names, inputs.tolist(), pushes.tolist(), strict=True)
         return sorted(drivers, key=lambda driver: -abs(driver[2]))
 

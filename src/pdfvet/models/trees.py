@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from pdfvet.models.leaf_table import LeafTable
 from pdfvet.models.nodes import Matrix, Nodes
+from pdfvet.models.shap import Explainer
 
 __all__ = ["Matrix", "Trees"]
 
@@ -33,6 +35,11 @@ class Trees:
     def score(self, inputs: Matrix) -> Matrix:
         """Return the score of each row of inputs."""
         return np.fromiter(map(self._link, self._built_table().totals(inputs).tolist()), float, len(inputs))
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        """Gives the SHAP values of rows."""
+        return Explainer(self.nodes)
 
     def _built_table(self) -> LeafTable:
         self._table = self._table or LeafTable(self.nodes)
