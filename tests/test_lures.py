@@ -176,6 +176,11 @@ def test_relations(markup, trait):
     assert trait in pitches(markup)[0].offers[0].traits
 
 
+@pytest.mark.parametrize("label", ["the ENG.SC forum", "https://www.kestrel."])
+def test_an_abbreviation_or_a_broken_address_is_no_lying_label(label):
+    assert "label-lies" not in pitches(f"[{label}](https://www.kestrel.example/a)")[0].offers[0].traits
+
+
 def test_the_same_words_are_judged_by_where_they_lead():
     page = "Microsoft\nYour password expires in three days. Change it now to keep access.\n[Change password](%s)"
     assert score(page % "https://account.microsoft.com/security") < 0.5

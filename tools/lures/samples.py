@@ -29,6 +29,7 @@ _WEIGHTS = {
 _REAL_WEIGHT = 5
 _EVASIVE = ("picture", "letters", "padding")
 _PLANTED_PER_FILE = 10
+_FILE_ENDINGS = ("pl", "in", "cc", "am")  # that are countries' too, so a file's name passes for an address
 
 
 def from_corpus(real: Sequence[RealFile]) -> Iterator[Sample]:
@@ -89,6 +90,7 @@ def _planted(page: Page, random: Random) -> Page:
         f"QR({target})",
         target,
         host,
+        f"{random.choice(words)}{random.choice(['', '1', '2'])}.{random.choice(_FILE_ENDINGS)}",
         "(202) 555-0143",
         "+44 20 7946 0321",
     ]

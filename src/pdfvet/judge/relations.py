@@ -27,6 +27,7 @@ _OWN = _MATCHES[:3]
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _CAPITALISED = re.compile(r"[A-Z0-9](?<![A-Za-z0-9].)[A-Za-z0-9]+")
 _NAME_WITH_ENDING = re.compile(r"[A-Z][A-Za-z]+\.(?:com|ru)\W?")  # how firms such as Booking.com write their names
+_ABBREVIATION = re.compile(r"[A-Z]{1,4}\.[A-Z]{2}")  # among other words, such as "ENG.SC", it is no address
 _SPELLINGS = (("ae", "a"), ("oe", "o"), ("ue", "u"), ("ss", "s"), ("kh", "h"), ("y", "i"), ("j", "i"), ("ou", "o"))
 
 
@@ -62,6 +63,8 @@ class Claims:
         is_name = (
             self._text.count("\n") > 2
             and 0 < len(words) <= 4
+            and first[0].isupper()
+            and sum(map(str.isalpha, first)) > 2
             and all(word[0].isupper() or len(word) < 4 for word in words)
         )
         return first if is_name and first[-1] not in ".!?" and not self._leads_with_brand else self._first_brand
@@ -235,7 +238,8 @@ def _label_traits(url: urls.Url, host: hosts.Host, label: str) -> Iterator[str]:
     if is_part and joined.split("//")[-1].partition("/")[0] == url.host:
         yield "label-agrees"
         return
-    shown = [urls.parse(urls.typed(address)).host for address in written.addresses(label[:300])]
+    addresses = (each for each in written.addresses(label[:300]) if each == label or not _ABBREVIATION.fullmatch(each))
+    shown = [urls.parse(urls.typed(address)).host for address in addresses]
     if shown := [each for each in shown if each.rpartition(".")[2] in host_endings() or hosts.ip_address(each)]:
         brand = brands.owner_of(url.host)
         sites = [hosts.describe(each).site for each in shown]
