@@ -80,7 +80,8 @@ def fitted(line: Image.Image, height: int, width: int) -> Pixels:
     darkest, lightest = int(pixels.min()), int(pixels.max())
     levels = (np.arange(256) - darkest) * (255 / max(lightest - darkest, 1))
     is_light_on_dark = 2 * np.count_nonzero(pixels > (darkest + lightest) // 2) < pixels.size
-    return np.take((255 - levels if is_light_on_dark else levels).clip(0, 255).astype(np.uint8), pixels)
+    table = (255 - levels if is_light_on_dark else levels).clip(0, 255).astype(np.uint8).tobytes()
+    return np.frombuffer(pixels.tobytes().translate(table), np.uint8).reshape(pixels.shape)
 
 
 def _width(line: Image.Image, height: float) -> int:

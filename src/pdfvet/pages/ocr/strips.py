@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 _IN_LINE, _LIKELY_LINE = 0.3, 0.5
+_MANY_PIXELS, _NEARLY_LEVEL = 28, 0.03
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,10 @@ class Strip:
         corner = (min(max(int(left), 0), picture.width - 1), min(max(int(top), 0), picture.height - 1))
         paper = picture.getpixel(corner)
         matrix = (cos, -sin, left, sin, cos, top)
-        return picture.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR, fillcolor=paper)
+        # Blending takes five times as long, and gains nothing on a nearly level line of many pixels.
+        is_plain = self.height >= _MANY_PIXELS and abs(sin * cos) < _NEARLY_LEVEL
+        resampling = Image.Resampling.NEAREST if is_plain else Image.Resampling.BILINEAR
+        return picture.transform(size, Image.Transform.AFFINE, matrix, resampling, fillcolor=paper)
 
 
 def strips_in(likelihood: NDArray[np.float32], scale: float) -> list[Strip]:
