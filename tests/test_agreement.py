@@ -95,6 +95,9 @@ HIDDEN = {
     "/EFF ignored": encrypted_script(misstated(EFF="Identity"), b"/Type /EmbeddedFile"),
     "cipher misstated": encrypted_script(misstated(CF={"StdCF": {"CFM": "None"}})),
     "no keyword before the trailer": encrypted_script(RC4).replace(b"trailer", b"tra,ler"),
+    "a stream for a trailer": encrypted_script(RC4)
+    .replace(b"trailer", b"9 0 bj")
+    .replace(b"startxref", b"stream\n\nendstream\nstartxref"),
     "left unencrypted": encrypted(RC4, b"<< /S /JavaScript /JS (%s) >>" % CALL),
     "encrypted network path": encrypted(RC4, b"<< /S /Thread /F %s >>" % serialize(RC4.encrypt(4, SHARE))),
     "XML declaration in CDATA": form(b"<script><![CDATA[//<?xml \n%s//>\n]]></script>" % CALL),

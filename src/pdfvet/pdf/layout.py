@@ -166,7 +166,7 @@ def _bare_trailers(store: ObjectStore) -> list[Definition]:
         found.update(opening.start() for opening in islice(_OPENING.finditer(data, end, offset), _MOST_BARE))
     store.budget.spend_objects(len(found))
     bare = ObjectStore(data, store.marks, sorted(found), None, store.budget)
-    return [item for item in bare.each() if any(type(value) is dict and "Encrypt" in value for value in item.readings)]
+    return [item for item in bare.each() if any(isinstance(it, dict) and "Encrypt" in it for it in item.readings)]
 
 
 def _dangling(store: ObjectStore) -> set[int]:
