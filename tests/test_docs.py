@@ -52,7 +52,7 @@ def test_the_commands_run(page, desk):
         run_line(line, desk)
 
 
-@pytest.mark.parametrize("page", ["README", "settings"])
+@pytest.mark.parametrize("page", ["README", "settings", "lures"])
 def test_the_commands_print_what_is_shown(page, cli):
     shown = re.findall(r"^\$ pdfvet (scan .*)\n((?:[^$`\n].*\n)+)", text(page), re.MULTILINE)
     assert shown

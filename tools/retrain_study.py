@@ -97,7 +97,7 @@ def wrong_labels_table(base: Base) -> str:
 
 
 def study(data: Data = None) -> None:
-    """Print the two tables of docs/retrain.md."""
+    """Print the figures for docs/retrain.md."""
     require_extra("synth")
     base = public_base(SYSTEM, data)
     print(families_table(base), wrong_labels_table(base), sep="\n\n")
