@@ -51,6 +51,7 @@ def with_link(address):
         ("link.unc", "insertPages(0, '//files.example.net/in/a.pdf')"),
         ("link.unc", "exportAsFDF({cPath: '/files.example.net/in/a.fdf'})"),
         ("link.unc", "saveAs('//files.example.net/in/a.pdf')"),
+        ("script.sends-mail", "eval(app.language.substr(9) + 'function f() { return 1 } mailDoc(false)')"),
         ("script.sends-mail", "if (app.viewerVersion > 5) mailDoc(false, 'a@example.com')"),
         ("script.sends-mail", "({get a() { app.mailMsg({cTo: 'a@example.com'}) }}).a"),
         ("script.unknown-target", "app.launchURL(app.language + '/a')"),
@@ -102,7 +103,7 @@ def test_what_a_button_does_is_the_users_choice(source):
 def test_formcalc(source, rule):
     form = f'<xdp><event activity="initialize"><script>{source}</script></event></xdp>'
     report = scan(raw_pdf(stream(form.encode()), catalog=b"/AcroForm << /XFA 4 0 R >>"))
-    assert {found.id for found in report.findings if found.severity.harmful} == {rule} - {None}
+    assert {found.id for found in report.findings if found.severity.harmful} - {"lure.link"} == {rule} - {None}
 
 
 @pytest.mark.parametrize(

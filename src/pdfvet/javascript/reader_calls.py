@@ -267,9 +267,10 @@ def run(machine: Machine, code: Value, scope: Scope, *, strict: bool, frame: tup
     unknown = Unknown(marks & ~PICKED)
     if not source.strip(HOLE) or (machine.is_large and not could_matter(source, within_script=True) and HOLE in source):
         return unknown_from(code) if source or frame[0] else None
-    result = fold_source(machine, source.join(frame), scope)
     if HOLE not in source:
-        return result
+        return fold_source(machine, source.join(frame), scope)
+    # A hole can break the syntax, so that a `return` seems to end the whole script.
+    result = machine.perhaps(fold_source, machine, source.join(frame), scope)
     if_empty = machine.perhaps(fold_source, machine, source.replace(HOLE, "").join(frame), scope)
     return either([result, if_empty, unknown])
 
