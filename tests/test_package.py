@@ -24,6 +24,7 @@ LAYERS = [
         "matching",
         "memory",
         "letters",
+        "markup",
         "hosts",
         "urls",
     ),

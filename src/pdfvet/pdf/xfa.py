@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from pdfvet.markup import parse_xml
 from pdfvet.pdf.parts import ON_CLICK, ON_OPEN, Trigger
 
 _ON_EVENT = Trigger("on an XFA form event", automatic=True, conditional=True)
@@ -55,22 +56,7 @@ def read_form(data: bytes) -> Form:
     form = Form(targets=[("File", html.unescape(target), ON_OPEN) for target in fetched])
     if not any(word in text for word in _WORTH_PARSING):
         return form
-    from lxml import etree
-
-    # Internal entities are expanded, within libxml2's own bounds. External ones never are.
-    parser = etree.XMLParser(
-        recover=True,
-        resolve_entities="internal",
-        no_network=True,
-        huge_tree=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
-    try:
-        form.root = etree.fromstring(text.encode(), parser)
-    except etree.XMLSyntaxError:
-        form.root = None
-    is_broken = form.root is None or bool(parser.error_log.filter_from_errors())
+    form.root, is_broken = parse_xml(text.encode())
     if form.root is not None:
         for element in form.root.iter(*(["{*}*"] if is_broken else [f"{{*}}{name}" for name in _READ])):
             if _local_name(element) in _READ:

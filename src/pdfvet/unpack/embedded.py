@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from pdfvet.limits import Budget
+from pdfvet.markup import parse_xml
 from pdfvet.unpack.members import Keyring, Member
 from pdfvet.unpack.transfer import from_base64
 
@@ -40,20 +41,7 @@ def calendar_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member
 
 def xml_members(data: bytes, budget: Budget, _: Keyring) -> Iterator[Member]:
     """Yield each value that is base64. Most are certificates or pictures, so only a named one counts as a file."""
-    from lxml import etree
-
-    parser = etree.XMLParser(
-        recover=True,
-        resolve_entities="internal",
-        no_network=True,
-        huge_tree=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
-    try:
-        root = etree.fromstring(data.lstrip(b" \t\r\n"), parser)
-    except etree.XMLSyntaxError:
-        return
+    root, _is_broken = parse_xml(data.lstrip(b" \t\r\n"))
     number = 0
     for element in root.iter("{*}*") if root is not None else ():
         budget.check_time()
