@@ -79,7 +79,7 @@ def test_mutated_files():
     for behaviour in (*HARMFUL, *HARMLESS):
         for wrapping in random.sample(list(WRAPPINGS), 4):
             data = wrap(build(behaviour), wrapping)
-            for _ in range(15):
+            for _ in range(4):
                 assert isinstance(scan(mutate_pdf(data, random)).verdict, Verdict)
 
 

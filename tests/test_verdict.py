@@ -165,3 +165,8 @@ def test_real_benign_files(benign_dir):
     assert sum(report.verdict == "malicious" for report in reports) <= 0.001 * len(reports)
     assert sum(report.evasive for report in reports) <= 0.005 * len(reports)
     assert len(unread) <= 0.003 * len(reports)
+
+
+@pytest.mark.parametrize("disguises", [["no xref"], ["padding", "displaced header"], ["nesting", "displaced header"]])
+def test_quoted_syntax_stays_harmless_in_a_file_that_readers_repair(disguises):
+    assert scan(wrap(build("text about scripts"), *disguises)).verdict == "clean"

@@ -67,7 +67,7 @@ class Viewer:
             raw.FPDF_CloseDocument(document)
 
     def _documents(self) -> Iterator[Any]:
-        for prepare in (_as_it_is, _up_to_its_end, rewritten_by_qpdf):
+        for prepare in (_as_it_is, _up_to_its_end, rewritten_by_qpdf, _rebuilt):
             if prepare not in self._opened:
                 self._opened[prepare] = self._open(prepare)
             if document := self._opened[prepare][0]:
@@ -101,3 +101,8 @@ def _as_it_is(data: bytes, _password: bytes) -> bytes:
 def _up_to_its_end(data: bytes, _password: bytes) -> bytes:
     """Readers differ in how far they look back for the xref, and so in whether they see what was appended."""
     return data[header_offset(data) or 0 : data.rindex(b"%%EOF")] + b"%%EOF"
+
+
+def _rebuilt(data: bytes, password: bytes) -> bytes:
+    """Have qpdf search the file for its objects, as readers do that distrust the xref."""
+    return rewritten_by_qpdf(data.replace(b"startxref", b"%tartxref"), password)

@@ -106,7 +106,8 @@ class LooseReader:
             if found := _scalar(data, position):
                 self._spend(found[1] - start)
                 return found
-            if data.startswith(b"endobj", position) or not (junk := _JUNK.match(data, position)):
+            # No reader takes an escaped bracket for the start of a value. It is a page's text that quotes PDF syntax.
+            if data.startswith((b"endobj", b"\\("), position) or not (junk := _JUNK.match(data, position)):
                 break
             position = junk.end()
         self._spend(position - start)
