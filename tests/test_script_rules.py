@@ -57,6 +57,7 @@ def with_link(address):
         ("script.unknown-target", "app.launchURL(app.language + '/a')"),
         ("script.unknown-target", "app.launchURL('https://example.com/' + new Map([[1, 'setup.exe']]).get(1))"),
         ("script.unknown-target", "app[app.language]()"),
+        ("script.unknown-target", "getField('a').value = '%45'; util.printf(getField('a').value + '000f', 1)"),
         (
             "script.unknown-target",
             f"if (0) {{ var a, b = app.beep, o = {{toString() {{ a = b }}}}; b = app.launchURL; `${{o}}`; a({PROGRAM}) }}",

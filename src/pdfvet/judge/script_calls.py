@@ -11,6 +11,7 @@ from pdfvet.unpack.extensions import kind_by_name
 
 Judgement = tuple[str, str]  # a finding's id and message
 _WIDE_FIELD = re.compile(r"%(?:,\d)?[-+ #0]*+(\d*+)\.?(\d*+)")
+_END_OF_FIELD = re.compile(rf"{HOLE}[\d.]*+f(?![a-z])")
 _WIDEST_FIELD = 255
 _LONG_ARGUMENT = 2000
 _FIXED_HOST = re.compile(rf"\s*+(?:https?://[^/?#\\{HOLE}]++[/?#]|mailto:)", re.IGNORECASE)
@@ -141,6 +142,11 @@ _REACHES_FLAW: dict[str, Callable[[Call], bool]] = {
 }
 
 
+def _hides_width(template: Possibility) -> bool:
+    """Tell whether a format ends a number's field that begins in its unknown part."""
+    return "%" not in str(template.value) and bool(_END_OF_FIELD.search(str(template.value)))
+
+
 def _vulnerable(call: Call, name: str) -> Iterator[Judgement]:
     flaw, when, receiver = VULNERABLE[name]
     is_exposed = re.search(receiver, call.path)
@@ -154,5 +160,5 @@ def _vulnerable(call: Call, name: str) -> Iterator[Judgement]:
             if call.named is None or when == "wide-format"
             else ()
         )
-        if any(not given.is_known and (given.untraced or given.large) for given in deciding):
+        if any(not given.is_known and (given.untraced or given.large or _hides_width(given)) for given in deciding):
             yield "script.unknown-target", f"A script calls {name}, which has a flaw, with what cannot be worked out."
