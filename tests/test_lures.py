@@ -181,6 +181,11 @@ def test_an_abbreviation_or_a_broken_address_is_no_lying_label(label):
     assert "label-lies" not in pitches(f"[{label}](https://www.kestrel.example/a)")[0].offers[0].traits
 
 
+def test_the_end_of_an_address_that_broke_in_its_host_is_no_lying_label():
+    assert "label-lies" not in pitches("[github.io/guide](https://kestrel.github.io/guide)")[0].offers[0].traits
+    assert "label-lies" in pitches("[kestrel.example/a](https://b.test/kestrel.example/a)")[0].offers[0].traits
+
+
 def test_the_same_words_are_judged_by_where_they_lead():
     page = "Microsoft\nYour password expires in three days. Change it now to keep access.\n[Change password](%s)"
     assert score(page % "https://account.microsoft.com/security") < 0.5

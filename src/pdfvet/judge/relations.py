@@ -247,7 +247,10 @@ def _label_traits(url: urls.Url, host: hosts.Host, label: str) -> Iterator[str]:
         agrees |= hosts.is_reserved(url.host) and url.is_under(tuple(sites))
         is_start = joined in url.text.lower()[: len(label) + 12]
         is_cut = is_start and not any(each != url.host and f"{each}." in url.host for each in shown)
-        yield "label-agrees" if agrees or is_cut else "label-lies"
+        if agrees or is_cut:
+            yield "label-agrees"
+        elif not (is_part and url.is_under(tuple(shown))):  # the second half of an address that broke at a dot
+            yield "label-lies"
 
 
 def _is_same(one: hosts.Host, other: hosts.Host) -> bool:
