@@ -268,3 +268,11 @@ def test_a_page_around_the_file_is_a_polyglot_only_if_it_attacks(place):
     assert scan(place(SITE)).verdict == "clean"
     for attack in ATTACKS:
         assert "polyglot.other" in ids(scan(place(b"<html>" + attack)))
+
+
+def test_a_link_is_decrypted_under_the_number_that_the_xref_gives_its_object():
+    lock = Lock.make(4, 128, "V2")
+    target = lock.encrypt(4, b"file://files.example.net/in/a.pdf")
+    data = encrypted(lock, b"<< /S /URI /URI <%s> >>" % target.hex().encode())
+    assert scan(data).verdict.flagged
+    assert scan(data.replace(b"\n4 0 obj", b"14 0 obj")).verdict.flagged

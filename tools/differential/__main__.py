@@ -29,6 +29,7 @@ def main() -> int:
         misses = trial.misses([Dice(seed) for seed in range(first, min(first + _BATCH, last))])
         for miss in trial.shrunk(misses):
             options.keep = options.keep or Path(tempfile.mkdtemp(prefix="pdfvet-differential-"))
+            options.keep.mkdir(parents=True, exist_ok=True)
             (path := options.keep / f"{miss.dice.seed}.pdf").write_bytes(miss.variant.data)
             kinds[", ".join(sorted({kind for kind, _ in miss.dice.used}))] += 1
             quirks = "; ".join(f"{kind} {option!r:.40}" for (kind, _), option in miss.dice.used.items())

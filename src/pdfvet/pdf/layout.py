@@ -70,13 +70,13 @@ def gather(layout: Layout, thorough: bool) -> None:
     _add_candidates(layout, store.file, store.marks, None if thorough else store.holding(store.file, store.marks.names))
     found = _streams(layout.candidates)
     xrefs, is_followed = read_xref_streams(store, found), False
-    # An object under a second number matters only to something active, or to an object stream, that refers to it.
+    # An object under a second number may be needed to read an object stream that refers to it.
     if thorough or any(
         type(item) is Ref for stream in found for key in _PACKING_KEYS[1:] for item in walk(stream.get(key))
     ):
         is_followed = _follow_xrefs(layout, xrefs)
     _unpack_object_streams(layout, xrefs, thorough)
-    if layout.is_active and not is_followed:
+    if not is_followed:
         _follow_xrefs(layout, xrefs)
     store.areas += list(misnumbered_members(store, xrefs)) if layout.is_active else []
     others = (other for candidate in layout.candidates for other in candidate.others)
