@@ -272,7 +272,18 @@ def test_a_page_around_the_file_is_a_polyglot_only_if_it_attacks(place):
 
 def test_a_link_is_decrypted_under_the_number_that_the_xref_gives_its_object():
     lock = Lock.make(4, 128, "V2")
-    target = lock.encrypt(4, b"file://files.example.net/in/a.pdf")
-    data = encrypted(lock, b"<< /S /URI /URI <%s> >>" % target.hex().encode())
+    target = b"".join(b"\\%03o" % byte for byte in lock.encrypt(4, b"ms-msdt:filler"))
+    data = encrypted(lock, b"<< /A << /S /URI /URI (%s) >> >>" % target, catalog=b"/Outlines 4 0 R")
     assert scan(data).verdict.flagged
-    assert scan(data.replace(b"\n4 0 obj", b"14 0 obj")).verdict.flagged
+    assert scan(data.replace(b" >>\nendobj\n4 0 obj", b">>\nendobj\n14 0 obj")).verdict.flagged
+
+
+@pytest.mark.parametrize("header", [b"5 0e0 obj", b"5e0 0 obj", b"0.5E1 0 obj"])
+def test_an_object_header_with_an_exponent_replaces_a_decoy(header):
+    data = script(b"5 0 R", b"(1;)\nendobj\n%s\n%s" % (header, stream(CALL)))
+    assert scan(data).verdict.flagged
+
+
+def test_a_stray_keyword_does_not_end_an_inner_dictionary():
+    names = b"/Names << /EmbeddedFiles << /Names [(a) << /F (a.txt) /EF << /X [ endobj ] /F 4 0 R >> >>] >> >>"
+    assert scan(raw_pdf(stream(PROGRAM), catalog=names).replace(b"/Root 1", b"/Root +\n1")).verdict == "malicious"

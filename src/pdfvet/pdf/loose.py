@@ -20,7 +20,7 @@ NAME = re.compile(rb"/(?=((?:#[0-9A-Fa-f].|" + REGULAR + rb"){0,300}+))", re.DOT
 _NAME_STOPS = (re.compile(ANY_SPACE + rb"|[()<>\[\]{}/%]|\Z"), re.compile(rb"(?!" + REGULAR + b")"))
 _ANY_ESCAPE = re.compile(rb"#(.)(.)", re.DOTALL)
 _NUMBER = re.compile(NUMBER)
-_WITH_EXPONENT = re.compile(rb"[-+]?(?:\d++\.?\d*+|\.\d++)[eE][-+]?\d++")  # as pdf.js reads numbers
+WITH_EXPONENT = re.compile(rb"[-+]?(?:\d++\.?\d*+|\.\d++)[eE][-+]?\d++")  # as pdf.js reads numbers
 _REST_OF_REFERENCE = re.compile(GAP + rb"*+(?:" + NUMBER + rb")?" + GAP + rb"*+R")
 _LEADING_INTEGER = re.compile(rb"[-+]*+(\d*+)")
 _JUNK = re.compile(rb"[^\0-\x20\x80\xff()<>\[\]/%\d]++|[^>\]]", re.DOTALL)
@@ -122,7 +122,9 @@ class LooseReader:
         value, end, regular, *_ = syntax.parse(data, start, self._budget.limits.depth, self._budget.check_time)
         self._spend(end - start)
         if type(value) is dict:
-            values = [value] if regular else [self._keys_between(start, end), value]
+            # A stray keyword ends it for the parser here, but not for every reader.
+            last = end if data.endswith(b">>", 0, end) else len(data)
+            values = [value] if regular else [self._keys_between(start, last), value]
             word = STREAM_KEYWORD.match(data, end)  # some readers allow a stream within another object
             return [self._make_stream(item, word.end()) for item in values] if word else values, end
         items, position = [], start + 1
@@ -149,7 +151,7 @@ def _scalar(data: bytes, position: int) -> tuple[list[Value], int] | None:
     if number := _NUMBER.match(data, position):
         readings: list[Value] = integer_readings(number[0])
         end = number.end()
-        if (power := _WITH_EXPONENT.match(data, position)) and abs(scaled := float(power[0])) < 2**32:
+        if (power := WITH_EXPONENT.match(data, position)) and abs(scaled := float(power[0])) < 2**32:
             readings, end = [*readings, int(scaled)], power.end()
         rest = _REST_OF_REFERENCE.match(data, end)
         return ([Ref(item) for item in readings if item >= 0], rest.end()) if rest else (readings, end)

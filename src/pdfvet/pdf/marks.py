@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from pdfvet.matching import Ends, PatternSet
-from pdfvet.pdf.loose import NAME, NUMBER, integer_readings, name_readings
+from pdfvet.pdf.loose import NAME, NUMBER, WITH_EXPONENT, integer_readings, name_readings
 from pdfvet.pdf.syntax import ANY_SPACE, GAP
 
 # An object can make a reader act only if it holds one of these names, or is reached from one that does.
@@ -144,7 +144,8 @@ def object_numbers(data: bytes, end: int, earliest: int) -> list[tuple[int, int]
         return [(int(header[1]), int(header[2]))]
     before = data[max(min(earliest, end - _COMMENT_REACH), 0) : end - 3]  # the last `obj` may be in a comment
     # An xref entry may point into what looks like a comment, so read the text both with and without comments.
-    readings = (gaps.sub(b" ", before)[-80:] for gaps in (_SPACES, _GAPS))
+    readings = [gaps.sub(b" ", before)[-80:] for gaps in (_SPACES, _GAPS)]
+    readings += [WITH_EXPONENT.sub(lambda power: b"%.0f" % float(power[0]), text)[-80:] for text in readings]
     found = filter(None, map(_LOOSE_HEADER.search, readings))
     pairs = (
         (number, integer_readings(header[2])[-1]) for header in found for number in integer_readings(header[1])[::-1]
