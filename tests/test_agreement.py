@@ -287,3 +287,13 @@ def test_an_object_header_with_an_exponent_replaces_a_decoy(header):
 def test_a_stray_keyword_does_not_end_an_inner_dictionary():
     names = b"/Names << /EmbeddedFiles << /Names [(a) << /F (a.txt) /EF << /X [ endobj ] /F 4 0 R >> >>] >> >>"
     assert scan(raw_pdf(stream(PROGRAM), catalog=names).replace(b"/Root 1", b"/Root +\n1")).verdict == "malicious"
+
+
+@pytest.mark.parametrize("value", [b"/No", b"false", b"0.4"])
+def test_an_early_change_that_is_no_whole_number_may_be_zero(value):
+    # Codes of one byte each, which widen after the 255th when the change is not early.
+    source = b"/*" + b"x" * 300 + b"*/" + CALL
+    bits = "".join(f"{code:0{9 if at < 256 else 10}b}" for at, code in enumerate([256, *source, 257]))
+    data = int(bits + "0" * (-len(bits) % 8), 2).to_bytes(-(-len(bits) // 8))
+    entries = b"/Filter /LZWDecode /DecodeParms << /EarlyChange %s >>" % value
+    assert scan(script(b"5 0 R", stream(data, entries))).verdict == "malicious"

@@ -218,9 +218,15 @@ def _each_choice(store: ObjectStore, parameters: tuple[Value, ...]) -> Iterator[
             for key in (*filters.PREDICTOR_KEYS, "EarlyChange", "Name")
             if type(settings) is dict and key in settings
         ]
-        values = islice(product(*(store.values(settings[key]) or [None] for key in keys)), _MAX_FILTERS)
+        values = islice(product(*(_setting_readings(store, key, settings[key]) for key in keys)), _MAX_FILTERS)
         options.append([settings | dict(zip(keys, each, strict=True)) if keys else settings for each in values])
     return islice(product(*options), _MAX_FILTERS)
+
+
+def _setting_readings(store: ObjectStore, key: str, value: Value) -> list[Value]:
+    found = store.values(value) or [None]
+    # PDFium and MuPDF take what is no whole number for 0, and the others for the default.
+    return [*found, 0] if key == "EarlyChange" and any(type(each) is not int for each in found) else found
 
 
 def _spans(store: ObjectStore, stream: Stream, overrun: int) -> list[tuple[int, int]]:
