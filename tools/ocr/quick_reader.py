@@ -71,7 +71,7 @@ def _example(typesetter: Typesetter) -> tuple[np.ndarray, str]:
     matrix = (1, 0, 0, slope, 1, top - slope * room / 2)
     line = Image.fromarray(255 - sheet).transform((room, round(height)), Image.Transform.AFFINE, matrix)
     line = worn(line, random.uniform(10, 36) / SIZE, random)
-    return engine.fitted(line, engine.QUICK_HEIGHT, _WIDTH), label
+    return engine.fitted(line, _WIDTH), label
 
 
 if __name__ == "__main__":

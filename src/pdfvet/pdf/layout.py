@@ -69,26 +69,26 @@ def gather(layout: Layout, thorough: bool) -> None:
     store = layout.store
     _add_candidates(layout, store.file, store.marks, None if thorough else store.holding(store.file, store.marks.names))
     found = _streams(layout.candidates)
-    xrefs, is_followed = read_xref_streams(store, found), False
+    xrefs = read_xref_streams(store, found)
     # An object under a second number may be needed to read an object stream that refers to it.
-    if thorough or any(
+    is_needed_first = thorough or any(
         type(item) is Ref for stream in found for key in _PACKING_KEYS[1:] for item in walk(stream.get(key))
-    ):
-        is_followed = _follow_xrefs(layout, xrefs)
+    )
+    if is_needed_first:
+        _follow_xrefs(layout, xrefs)
     _unpack_object_streams(layout, xrefs, thorough)
-    if not is_followed:
+    if not is_needed_first:
         _follow_xrefs(layout, xrefs)
     store.areas += list(misnumbered_members(store, xrefs)) if layout.is_active else []
     others = (other for candidate in layout.candidates for other in candidate.others)
     store.is_in_doubt |= any(not _TELLING_KEYS.isdisjoint(other) for other in others if isinstance(other, dict))
 
 
-def _follow_xrefs(layout: Layout, xrefs: Xrefs) -> bool:
+def _follow_xrefs(layout: Layout, xrefs: Xrefs) -> None:
     add_xref_tables(layout.store, xrefs)
     for header in surprising_headers(layout.store, xrefs):
         layout.store.add_alias(*header)
     layout.candidates += layout.store.aliases
-    return True
 
 
 def _streams(definitions: list[Definition]) -> list[Stream]:

@@ -58,7 +58,7 @@ def line_map(picture: Pixels, finder: Path = FINDER) -> NDArray[np.float32]:
 
 def read_line(line: Image.Image, *, thorough: bool = False) -> Reading:
     """Read a grey picture of one level line. The full reader is asked unless the quick one is sure of plain words."""
-    quick = _read(QUICK_READER, fitted(line, QUICK_HEIGHT, _width(line, QUICK_HEIGHT)), alphabet.CHARACTERS)
+    quick = _read(QUICK_READER, fitted(line, _width(line, QUICK_HEIGHT)), alphabet.CHARACTERS)
     if is_cyrillic := alphabet.is_cyrillic(quick.text):
         quick = replace(quick, text=alphabet.respelled(quick.text))
     if quick.certainty >= _SURE and (is_cyrillic or not (thorough or _NEEDS_CARE.search(quick.text))):
@@ -74,9 +74,9 @@ def read_line(line: Image.Image, *, thorough: bool = False) -> Reading:
     return replace(full, text=_DOUBLE_L.sub("ll", full.text))
 
 
-def fitted(line: Image.Image, height: int, width: int) -> Pixels:
+def fitted(line: Image.Image, width: int) -> Pixels:
     """Return a line in the size that the quick reader takes, with black words on white."""
-    pixels = np.asarray(line.resize((width, height), Image.Resampling.BILINEAR))
+    pixels = np.asarray(line.resize((width, QUICK_HEIGHT), Image.Resampling.BILINEAR))
     darkest, lightest = int(pixels.min()), int(pixels.max())
     levels = (np.arange(256) - darkest) * (255 / max(lightest - darkest, 1))
     is_light_on_dark = 2 * np.count_nonzero(pixels > (darkest + lightest) // 2) < pixels.size
